@@ -4,7 +4,7 @@ import { SWITCH, type Switches } from "../src/run/switches.js";
 import { ATTR } from "../src/spans/names.js";
 import { switchesOf, switchesToAttribute } from "../src/spans/parts/switches.js";
 import { copySpan, type SpanData } from "../src/spans/span.js";
-import { createRemovals } from "./removals.js";
+import { createRemovals, type Removal } from "./removals.js";
 
 export interface ContentSwitchOptions {
   /** Steps' source code. Default: `CONVALESCE_SEND_SOURCE`, else true. */
@@ -38,29 +38,27 @@ const VETOES = {
 export class ContentSwitches extends SpanTransform {
   readonly #own: Switches;
   readonly #removals = createRemovals();
+  readonly #usual: Removal;
 
   constructor(options: ContentSwitchOptions = {}) {
     super();
     const values: Record<string, boolean | undefined> = { ...readSettings(SETTINGS, options), ...readSettings(VETOES) };
     const rows = Object.entries({ ...SETTINGS, ...VETOES });
     this.#own = Object.fromEntries(rows.map(([name, [variable]]) => [variable, values[name]]));
+    this.#usual = this.#removalFor({});
   }
 
   process(span: SpanData): SpanData {
-    return this.#remove(span, {});
+    return this.#usual(span);
   }
 
   override forRun(spans: readonly SpanData[]): Pick<SpanTransform, "process"> {
-    const switches = switchesOf(spans);
-    return { process: (span) => this.#remove(span, switches) };
+    return { process: this.#removalFor(switchesOf(spans)) };
   }
 
-  #remove(span: SpanData, ofRun: Switches): SpanData {
-    let result = span;
-    for (const [name, remove] of this.#removals) {
-      if (this.#own[name] === false || ofRun[name] === false) result = remove(result);
-    }
-    return result;
+  #removalFor(ofRun: Switches): Removal {
+    const off = this.#removals.filter(([name]) => this.#own[name] === false || ofRun[name] === false);
+    return (span) => off.reduce((result, [, remove]) => remove(result), span);
   }
 }
 

@@ -5,10 +5,10 @@ import { flag, readOptions } from "../../src/platform/settings.js";
 import type { SpanData } from "../../src/spans/span.js";
 import { maskApplicationSpan } from "./application/application-span.js";
 import { safeDigestsFor } from "./digests/safe-digests.js";
-import { maskSpan } from "./mask-span.js";
+import { maskSpan, suspectsAmong } from "./mask-span.js";
 import { resourceMasker } from "./masked-resources.js";
 import { personalDataMasker } from "./personal/personal-data.js";
-import { informedBy } from "./run-secrets.js";
+import { informedBy, suspectsOn } from "./run-secrets.js";
 import { sqlLiteralRemoval } from "./sql/sql-literals.js";
 
 export interface MaskingProcessorOptions extends MaskingOptions {
@@ -49,11 +49,12 @@ export class MaskingProcessor extends SpanTransform {
 
   process(given: SpanData, masker: Masker = this.#masker): SpanData {
     const span = maskApplicationSpan(given, masker);
-    const masked = this.#mask(span, masker, masker);
-    if (masked === span) return span;
-    // Only a span that held a secret can repeat one, so a clean span is read once.
-    const informed = informedBy([span], masker);
-    return informed === masker ? masked : this.#mask(span, masker, informed);
+    const suspects = suspectsOn(span, masker);
+    if (suspects.length > 0 || this.#maskResource(span.resource, masker) !== span.resource)
+      return this.#mask(span, masker, informedBy([span], masker, suspects));
+    // A span with no secret is read once, unless the values that leave its SQL bring other words together.
+    const bare = this.#withoutSqlLiterals(span);
+    return this.#maskPersonal(bare === span ? span : maskSpan(bare, masker, span.resource));
   }
 
   override forRun(spans: readonly SpanData[], masker: Masker = this.#masker): Pick<SpanTransform, "process"> {
@@ -66,7 +67,9 @@ export class MaskingProcessor extends SpanTransform {
   /** The resource goes through the lasting masker first, so that runs share it unless it holds a secret of theirs. */
   #mask(span: SpanData, lasting: Masker, informed: Masker): SpanData {
     const shared = this.#maskResource(span.resource, lasting);
-    const resource = informed === lasting ? shared : this.#maskResource(shared, informed);
+    const mayHoldMore =
+      informed !== lasting && (shared.asyncAttributesPending || suspectsAmong(shared.attributes, informed));
+    const resource = mayHoldMore ? this.#maskResource(shared, informed) : shared;
     // Secrets go first: one that has lost a part is no longer recognised.
     return this.#maskPersonal(maskSpan(this.#withoutSqlLiterals(span), informed, resource));
   }

@@ -39,8 +39,8 @@ export function definitionsEditor(filter: Filter): (attributes: Attributes) => A
 
   const [editAssets, editSnapshot] = [jsonEditor((map, path) => editEach(map, path, false)), jsonEditor(editWithin)];
   return (attributes) =>
-    [ATTR.restJobSnapshot, ATTR.restPlanSnapshot].reduce(
-      (result, key) => editSnapshot(result, key),
-      editAssets(attributes, ATTR.restAssetMetadata),
+    editSnapshot(
+      editSnapshot(editAssets(attributes, ATTR.restAssetMetadata), ATTR.restJobSnapshot),
+      ATTR.restPlanSnapshot,
     );
 }

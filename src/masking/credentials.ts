@@ -9,8 +9,6 @@ import type { Triggered } from "./triggers.js";
 
 /** How many times over a rule may read a text again, to look inside values that proved harmless. */
 const REREADS = 4;
-const KEPT_SEARCHES = 8;
-const KEPT_CHARS = 100_000;
 
 /** The rules with no words of their own that can match a text with these marks. */
 const rulesAboutNames = new LRUCache<number, readonly Rule[]>({
@@ -20,11 +18,10 @@ const rulesAboutNames = new LRUCache<number, readonly Rule[]>({
 
 /** Every credential that a rule or a user's pattern finds in plain text. Hits may overlap. */
 export function findCredentials(text: string, policy: Policy, inError: boolean): readonly Hit[] {
-  const { searched } = policy;
-  const earlier = searched.find((each) => each.text === text && each.inError === inError);
-  if (earlier) return earlier.hits;
+  const earlier = policy.searched.get(text);
+  if (earlier?.inError === inError) return earlier.hits;
   const hits = search(text, policy, inError);
-  if (text.length < KEPT_CHARS && searched.push({ text, inError, hits }) > KEPT_SEARCHES) searched.shift();
+  policy.searched.set(text, { inError, hits });
   return hits;
 }
 

@@ -43,7 +43,8 @@ export class Masker {
   readonly #shared: Shared;
   #known: KnownValues[] = [];
   #weak: KnownValues[] = [];
-  #cleared: Set<string> | undefined;
+  /** The texts that no rule changes, each with the last masker that found none of its values there. */
+  #cleared: Map<string, Masker> | undefined;
 
   constructor(options: MaskingOptions = {}, shared?: Shared) {
     this.#shared = shared ?? {
@@ -86,7 +87,7 @@ export class Masker {
   json<Value extends Json>(value: Value, onMask?: OnMask): Value {
     const tree = treeOfValue(value);
     const walk = new StructureWalk(this.#shared.policy, this.#read, tree);
-    for (const { path, reason } of walk.changes) onMask?.(path.replace(/^\./, ""), reason);
+    for (const { path, reason } of walk.changes) onMask?.(path[0] === "." ? path.slice(1) : path, reason);
     return valueOfTree(tree) as Value;
   }
 
@@ -105,13 +106,14 @@ export class Masker {
     const masker = new Masker({}, this.#shared);
     masker.#known = [...this.#known, ...strong];
     masker.#weak = [...this.#weak, ...weak];
+    masker.#cleared = this.#cleared;
     return masker;
   }
 
-  /** The same for the length of one run, whose texts are each met several times. It tests each once. */
+  /** The same for the length of one run, whose texts are each met several times. The rules test each once. */
   remembering(): Masker {
     const masker = new Masker({}, this.#shared);
-    [masker.#known, masker.#weak, masker.#cleared] = [this.#known, this.#weak, new Set()];
+    [masker.#known, masker.#weak, masker.#cleared] = [this.#known, this.#weak, new Map()];
     return masker;
   }
 
@@ -126,10 +128,11 @@ export class Masker {
     }
     if (typeof value !== "string") return typeof value === "object" && value !== null;
     if (value === about.cleared) return this.#mayKnow(value);
-    if (this.#cleared?.has(value)) return false;
-    if (this.#mayKnow(value) || this.#byRules(value, 0)) return true;
+    const clearedBy = this.#cleared?.get(value);
+    if (clearedBy === this) return false;
+    if (this.#mayKnow(value) || (!clearedBy && this.#byRules(value, 0))) return true;
     if (value.length < NAME_CHARS) about.cleared = value;
-    this.#cleared?.add(value);
+    this.#cleared?.set(value, this);
     return false;
   }
 

@@ -45,8 +45,12 @@ function splitWords(name: string): string {
 export class Policy {
   readonly patterns: RegExp[];
   readonly triggers: Triggers;
-  /** The last few searches for credentials. A text that holds one is searched again once its secrets are known. */
-  readonly searched: { text: string; inError: boolean; hits: readonly Hit[] }[] = [];
+  /** A text that holds a credential is searched again once its secrets are known, and once masked it often repeats. */
+  readonly searched = new LRUCache<string, { inError: boolean; hits: readonly Hit[] }>({
+    max: 512,
+    maxSize: 1_000_000,
+    sizeCalculation: (_, text) => text.length + 1,
+  });
   readonly #nameWords: string[];
   readonly #keys: string[];
   readonly #exemptKeys: string[];

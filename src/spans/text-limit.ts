@@ -8,6 +8,8 @@ import { declare, REASON } from "./withheld.js";
 
 export const CUT = "[… cut …]";
 
+const ERROR_KEYS = new Set(ERROR_TEXTS);
+
 export const TEXT_LIMIT_SETTINGS = {
   general: ["OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", positiveInteger.default(65_536)],
   spans: ["OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", positiveInteger.optional()],
@@ -33,17 +35,28 @@ export function joinCut(start: string, mark: string, end: string): string {
 
 /** A span as a back end takes it: no text past the limit, no colour codes in errors, and no `dagster.rest`. Mask before cutting. */
 export function plainSpan(span: SpanData, limit: number): SpanData {
-  const plain = mapAttributes(span, (attributes) => plainAttributes(withoutColours(attributes), limit));
+  const plain = mapAttributes(span, (attributes) =>
+    isPlain(attributes, limit) ? attributes : plainAttributes(withoutColours(attributes), limit),
+  );
   const { name, status, links } = span;
   const cutLinks = mapChanged(links, (link) => {
-    const attributes = link.attributes && plainAttributes(link.attributes, limit);
-    return attributes === link.attributes ? link : { ...link, attributes };
+    const { attributes = {} } = link;
+    return isPlain(attributes, limit) ? link : { ...link, attributes: plainAttributes(attributes, limit) };
   });
   // The variables are for attributes alone.
   const most = Math.max(limit, 65_536);
   if (cutLinks === links && Math.max(name.length, status.message?.length ?? 0) <= most) return plain;
   const message = status.message && cutMiddle(status.message, most);
   return copySpan(plain, { name: cutMiddle(name, most), status: { ...status, message }, links: cutLinks });
+}
+
+function isPlain(attributes: Attributes, limit: number): boolean {
+  for (const key in attributes) {
+    const value = attributes[key];
+    if (isRest(key) || cutValue(value, limit) !== value) return false;
+    if (ERROR_KEYS.has(key) && String(value).includes("\x1b")) return false;
+  }
+  return true;
 }
 
 function withoutColours(attributes: Attributes): Attributes {
@@ -54,9 +67,6 @@ function withoutColours(attributes: Attributes): Attributes {
 }
 
 function plainAttributes(attributes: Attributes, limit: number): Attributes {
-  let isPlain = true;
-  for (const key in attributes) isPlain &&= !isRest(key) && cutValue(attributes[key], limit) === attributes[key];
-  if (isPlain) return attributes;
   const kept = Object.entries(attributes).filter(([key]) => !isRest(key));
   const result = Object.fromEntries(kept.map(([key, value]) => [key, cutValue(value, limit)]));
   const cut = kept.filter(([key, value]) => result[key] !== value && key !== ATTR.withheld);

@@ -33,7 +33,9 @@ const KINDS: [shape: RegExp, check?: (text: string) => boolean][] = [
 // A part of a longer name, path, version or decimal is none of these. An escaped line end is no letter.
 const START = String.raw`(?:(?<![\w+]|\w[.-])|(?<=\\[nrt]|%2[0C]|%3[AD]))`;
 const END = String.raw`(?!\w|-\w|\.\d)`;
-const bounded = (shape: string, flags: string): RegExp => new RegExp(`${START}(?:${shape})${END}`, flags);
+/** How every kind begins. It is tested first, as that is quicker than looking behind each character. */
+const LIKELY = String.raw`(?=[\d+%(A-Z][\dA-Z .()-]{6})`;
+const bounded = (shape: string, flags: string): RegExp => new RegExp(`${LIKELY}${START}(?:${shape})${END}`, flags);
 const SHAPES = KINDS.map(([shape, check]) => ({ pattern: bounded(shape.source, "g"), check }));
 
 export const NUMBER_HINT = bounded(KINDS.map(([shape]) => shape.source).join("|"), "");

@@ -19,6 +19,7 @@ const START = [
   String.raw`merge\s+into\s+${NAME}\s+(?:\w{1,30}\s+){0,2}using\b`,
   String.raw`(?:select|delete)\s(?=[\s\S]{0,600}?${CONDITION})`,
 ].join("|");
+const VERB = /(?:insert|replace|update|merge|select|delete)\s/i;
 const GOES_ON = String.raw`\r?\n(?![ \t]*(?:File "|at |\^))(?=[ \t(),']|(?:values|select|from|where|set|and|or|on|join|left|inner|when|using)\b)`;
 /** A traceback's frame, whose lines are source code, and SQLAlchemy's statement, whose end is known. */
 const PASSED_OVER = String.raw`File "[^"\n]*", line \d.*(?:\n {4}.*)*|\[SQL: ${SQLALCHEMY}`;
@@ -48,6 +49,7 @@ export function withoutAnnouncedValues(text: string, reading: Reading): string {
 
 /** The same for statements that stand in the text unannounced, as in a line that logs one. */
 export function withoutBareValues(text: string, reading: Reading): string {
+  if (!VERB.test(text)) return text;
   return text.replace(BARE, (match, quote: string, rest?: string) => {
     if (rest === undefined) return match;
     const closer = quote ? Math.max(rest.lastIndexOf(`${quote}: `), 0) || rest.lastIndexOf(quote) : -1;

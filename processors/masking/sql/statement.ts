@@ -19,15 +19,20 @@ const MAX_PASSES = 4;
 const MAX_DEPTH = 2;
 const HOLDS_LITERAL = /['"\d$]/;
 /** In a whole statement, a number is data only where something is written. */
-const MAY_HOLD_DATA = /['"$]|(?:values|set|insert|update|upsert|merge|replace)\b/i;
+const MAY_HOLD_DATA = /['"]|\$(?!\d)|(?:values|set|insert|update|upsert|merge|replace)\b/i;
 const STATEMENT = /^\s*(?:select|insert|update|delete|merge|with|begin|declare)\s/i;
 /** The words that people write without a space before or after a quote. Any other shows that a quote was misread. */
 const MAY_TOUCH =
   /^(?:and|or|as|in|like|from|where|when|then|else|end|select|order|group|limit|union|date|timestamp|interval|escape)$/;
 
+/** A first look, false only for a statement that `withoutValues` leaves as it is. */
+export function mayHoldValues(sql: string, { all, isFragment }: Reading): boolean {
+  return all || isFragment || MAY_HOLD_DATA.test(sql);
+}
+
 /** The statement with `?` for its values. */
 export function withoutValues(sql: string, reading: Reading): string {
-  if (!reading.all && !reading.isFragment && !MAY_HOLD_DATA.test(sql)) return sql;
+  if (!mayHoldValues(sql, reading)) return sql;
   let text = sql;
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const ranges = HOLDS_LITERAL.test(text) ? rangesIn(text, reading) : [];
@@ -57,8 +62,9 @@ function isCut(sql: string): boolean {
 function read(sql: string, dialect: Dialect, reading: Reading, depth = 0) {
   const tokens = tokensOf(sql, dialect);
   const values = new Set(valuesAmong(tokens, sql, reading.isFragment ?? false));
-  const ranges = tokens.flatMap((token): Range | Range[] => {
-    if (values.has(token) || (reading.all && (token.kind === "text" || token.kind === "number"))) return token;
+  const literals = tokens.filter(({ kind }) => kind === "text" || kind === "quoted" || kind === "number");
+  const ranges = literals.flatMap((token): Range | Range[] => {
+    if (values.has(token) || (reading.all && token.kind !== "quoted")) return token;
     // As in DO and EXECUTE IMMEDIATE. Between dollars nothing is escaped, so there the values alone can go.
     const body = token.kind === "text" && token.body ? sql.slice(...token.body) : "";
     if (!STATEMENT.test(body)) return [];
@@ -78,8 +84,9 @@ function read(sql: string, dialect: Dialect, reading: Reading, depth = 0) {
 function faultAmong(tokens: readonly Token[]): number | undefined {
   const isBare = (token?: Token) => token?.kind === "number" || (token?.kind === "word" && !MAY_TOUCH.test(token.word));
   let previous: Token | undefined;
-  for (const [index, token] of tokens.entries()) {
-    if (token.kind !== "text" && token.kind !== "quoted") continue;
+  for (let index = 0; index < tokens.length; index++) {
+    const token = tokens[index];
+    if (token?.kind !== "text" && token?.kind !== "quoted") continue;
     const [before, after] = [tokens[index - 1], tokens[index + 1]];
     if (before?.end === token.start && isBare(before)) return (previous ?? token).start;
     if (after?.start === token.end && isBare(after)) return token.start;

@@ -12,6 +12,9 @@ export interface Token {
 }
 
 const SPACE = /\s+/y;
+/** Most tokens are one of these two, which every dialect reads alike. */
+const LONE_WORD = /[A-Za-z_]\w*(?=[\s(),.;=]|$)/y;
+const PUNCTUATION = /[(),;]|\.(?!\d)/y;
 const LINE_COMMENT = /--/y;
 const REST_OF_LINE = /[^\r\n]*/y;
 const COMMENT_MARK = /\/\*|\*\//g;
@@ -40,13 +43,15 @@ export function tokensOf(sql: string, dialect: Dialect): Token[] {
     return { kind, start, end, word: kind === "word" || kind === "symbol" ? sql.slice(start, end).toLowerCase() : "" };
   };
   while (start < sql.length) {
-    const skipped =
-      endOf(SPACE) ??
-      (endOf(dialect.lineComment ?? LINE_COMMENT) && endOf(REST_OF_LINE)) ??
-      endOfComment(sql, start, dialect);
+    start = endOf(SPACE) ?? start;
+    const usual = plain("word", LONE_WORD) ?? plain("symbol", PUNCTUATION);
+    const skipped = usual
+      ? undefined
+      : ((endOf(dialect.lineComment ?? LINE_COMMENT) && endOf(REST_OF_LINE)) ?? endOfComment(sql, start, dialect));
     const token = skipped
       ? undefined
-      : (quotedAt(sql, start, dialect) ??
+      : (usual ??
+        quotedAt(sql, start, dialect) ??
         plain("name", BACKTICKS) ??
         (dialect.brackets ? plain("name", BRACKETS) : undefined) ??
         plain("number", NUMBER) ??

@@ -14,15 +14,15 @@ interface Group {
   opener: string;
   /** Its literals stand for the group in the expression around it, as in a list or a cast. */
   passes: boolean;
-  hasSelect?: boolean;
+  hasSelect: boolean;
   /** Its clause is the rows of a VALUES, which end where no comma follows one. */
-  listsRows?: boolean;
+  listsRows: boolean;
   /** The clause that each open CASE gives its results to. */
   cases: Clause[];
   /** Where the current expression's literals start among the undecided ones, and what it has shown so far. */
   first: number;
-  compares?: boolean;
-  awaitsAnd?: boolean;
+  compares: boolean;
+  awaitsAnd: boolean;
 }
 
 const words = (list: string) => new Set(list.split(" "));
@@ -42,6 +42,7 @@ const BEFORE_SYNTAX = words("-> ->> #> #>> zone escape collate");
 const BEFORE_TIME = words("date time timestamp timestamptz datetime interval");
 /** What may stand between a comparison and its text. */
 const JOINS = words("when and || + to from binary");
+const WRITES = words("insert update upsert merge");
 const ARITHMETIC = words("* / %");
 const TIME = String.raw`\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?`;
 const DAY = String.raw`[12]\d{3}[-/][01]?\d(?:[-/][0-3]?\d)?|(?:19|20)\d\d[01]\d[0-3]\d`;
@@ -51,10 +52,10 @@ const PATH = /^(?:[a-z\d]+:\/)?\//;
 
 /** The literals that are data: those that a statement writes, and text that it compares. */
 export function valuesAmong(tokens: readonly Token[], sql: string, isFragment: boolean): Token[] {
-  const wordAt = (index: number): string => tokens[index]?.word ?? "";
+  const wordAt = (index: number): string => (index < 0 ? "" : (tokens[index]?.word ?? ""));
   const bodyOf = ({ body }: Token): string => (body ? sql.slice(...body) : "");
   const writesAt = (index: number): boolean =>
-    (/^(?:insert|update|upsert|merge)$/.test(wordAt(index)) && !/^(?:for|on)$/.test(wordAt(index - 1))) ||
+    (WRITES.has(wordAt(index)) && !/^(?:for|on)$/.test(wordAt(index - 1))) ||
     (wordAt(index) === "replace" && wordAt(index + 1) === "into");
   // Known beforehand, since the rows may come first, in a WITH.
   const writes = tokens.some((_, index) => writesAt(index));
@@ -66,8 +67,12 @@ export function valuesAmong(tokens: readonly Token[], sql: string, isFragment: b
     clause,
     opener,
     passes,
+    hasSelect: false,
+    listsRows: false,
     cases: [],
     first: undecided.length,
+    compares: false,
+    awaitsAnd: false,
   });
   let group = open(isFragment ? "unknown" : "query");
   let assigns = isFragment;
@@ -79,7 +84,9 @@ export function valuesAmong(tokens: readonly Token[], sql: string, isFragment: b
         if (compares ? token.kind !== "number" && !isDate : clause === "constants") values.push(token);
       }
     }
-    Object.assign(group, { clause: next, first: undecided.length, compares: false, awaitsAnd: false });
+    group.clause = next;
+    group.first = undecided.length;
+    group.compares = group.awaitsAnd = false;
   }
 
   function readLiteral(token: Token, index: number): void {
@@ -100,9 +107,7 @@ export function valuesAmong(tokens: readonly Token[], sql: string, isFragment: b
     if (before === "." || before === "as" || after === "." || after === "(") return false;
     if (!COMPARES.has(after)) {
       const isListed = group.passes && outer.at(-1)?.compares === true;
-      return (
-        group.clause === "values" || isListed || COMPARES.has(before) || (group.compares === true && JOINS.has(before))
-      );
+      return group.clause === "values" || isListed || COMPARES.has(before) || (group.compares && JOINS.has(before));
     }
     const other = tokens[index + 2];
     const isColumn = other?.kind === "word" && /^(?!true$|false$|null$)\p{L}/u.test(other.word);
@@ -145,9 +150,10 @@ export function valuesAmong(tokens: readonly Token[], sql: string, isFragment: b
   }
 
   function readWord(word: string, index: number): void {
-    assigns ||= writesAt(index);
+    const isWrite = writes && writesAt(index);
+    assigns ||= isWrite;
     // A statement in brackets, as in a WITH, has clauses of its own.
-    group.hasSelect ||= word === "select" || writesAt(index);
+    group.hasSelect ||= word === "select" || isWrite;
     const clause = clauseAt(index);
     if (clause) {
       // In an assignment, MySQL's `VALUES(column)` is a function.
