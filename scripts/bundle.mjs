@@ -35,7 +35,12 @@ const bundle = (input, output) =>
     output: { chunkFileNames: "chunks/[name]-[hash].js", cleanDir: true, postFooter: licences, ...output },
   });
 
-await bundle({ index: "index.ts", "cli/main": "cli/main.ts" }, { dir: "dist" });
+// Left alone, the bundler makes a file for each set of modules that some commands share: 58 for one that draws a run.
+const groups = [
+  { name: "base", test: /src.(?:masking|platform.(?:log|settings|json|terminal|counters|version)\.ts)/ },
+  { name: "runs", test: /processors.default-chain|src.(?:pipeline|input)|receivers.files/ },
+];
+await bundle({ index: "index.ts", "cli/main": "cli/main.ts" }, { dir: "dist", codeSplitting: { groups } });
 // Jest has no `import()` unless it is run with an experimental flag.
 await bundle({ index: "index.ts" }, { dir: "dist/cjs", format: "cjs", dynamicImportInCjs: false });
 
