@@ -9,8 +9,11 @@ export type JsonEdit = (value: Json, path: string) => Withheld[];
 /** The attributes with `key` edited; the same object if that changed nothing. Throws if the text is not JSON. */
 export type AttributeEditor = (attributes: Attributes, key: string) => Attributes;
 
-/** Applies an edit to attributes that hold JSON text. A job's snapshots repeat in all its runs, so results are kept. */
-export function jsonEditor(edit: JsonEdit): AttributeEditor {
+/**
+ * Applies an edit to attributes that hold JSON text, if `sign` is found there. A job's snapshots repeat in all its runs,
+ * so results are kept.
+ */
+export function jsonEditor(edit: JsonEdit, sign = /^/): AttributeEditor {
   const results = new LRUCache<string, { key: string; text: string; withheld: Withheld[] }>({
     max: 1000,
     maxSize: 16_000_000,
@@ -18,7 +21,7 @@ export function jsonEditor(edit: JsonEdit): AttributeEditor {
   });
   return (attributes, key) => {
     const text = attributes[key];
-    if (typeof text !== "string") return attributes;
+    if (typeof text !== "string" || !sign.test(text)) return attributes;
     let result = results.get(text);
     if (result?.key !== key) {
       const value = parseJson(text);

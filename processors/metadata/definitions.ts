@@ -11,6 +11,8 @@ type Filter = (attributes: Attributes, inSnapshot: boolean) => Attributes;
 /** A job, its inputs and its outputs have `metadata`. A plan has the other names, for assets that were loaded from a cache. */
 const METADATA = /^(?:extra_|reconstruction_)?metadata$/;
 const METADATA_BY_NAME = "metadata_by_output_name";
+/** Most snapshots have no entry under any of these, and are not parsed. An escape could spell one. */
+const MAY_HOLD_ENTRIES = /metadata(?:_by_output_name)?"\s*:\s*\{\s*"|\\u00/;
 
 /** Applies a filter for events' metadata to what rides as JSON: the snapshots, and the assets outside the run. */
 export function definitionsEditor(filter: Filter): (attributes: Attributes) => Attributes {
@@ -37,7 +39,10 @@ export function definitionsEditor(filter: Filter): (attributes: Attributes) => A
     });
   }
 
-  const [editAssets, editSnapshot] = [jsonEditor((map, path) => editEach(map, path, false)), jsonEditor(editWithin)];
+  const [editAssets, editSnapshot] = [
+    jsonEditor((map, path) => editEach(map, path, false)),
+    jsonEditor(editWithin, MAY_HOLD_ENTRIES),
+  ];
   return (attributes) =>
     editSnapshot(
       editSnapshot(editAssets(attributes, ATTR.restAssetMetadata), ATTR.restJobSnapshot),

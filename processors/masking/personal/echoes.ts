@@ -78,14 +78,21 @@ const PATTERNS = ECHOES.map(([before, echo, mask]) => ({
   mask,
 }));
 
-export const ECHO_HINT = new RegExp(ECHOES.map(([before]) => before.source.replaceAll("?<quote>", "")).join("|"), "m");
+const BEFORE = ECHOES.map(([before]) => before.source.replaceAll("?<quote>", ""));
+const opensGroup = (source: string): boolean => /^[(^]/.test(source);
+/** Two searches are quicker than one: the engine skips ahead only among choices that begin with plain characters. */
+export const ECHO_HINTS = [true, false].map(
+  (kind) => new RegExp(BEFORE.filter((source) => opensGroup(source) === kind).join("|"), "m"),
+);
 
 const CONTEXT_CHARS = 200;
 
 /** Masks the rows, keys and inputs that databases, parsers and validators repeat in their errors. */
 export function maskEchoes(text: string): string {
-  if (!ECHO_HINT.test(text)) return text;
+  if (!ECHO_HINTS.some((hint) => hint.test(text))) return text;
   return PATTERNS.reduce((whole, { pattern, mask }) => {
+    // Most find nothing, and `matchAll` would first copy each.
+    if (whole.search(pattern) < 0) return whole;
     let result = "";
     let copied = 0;
     for (const { index, groups: { before = "", echo = "" } = {} } of whole.matchAll(pattern)) {

@@ -1,7 +1,7 @@
 import { type Node, textOfTree, treeOfText } from "../../../src/masking/json-tree.js";
 import { MASK } from "../../../src/masking/masker.js";
 import { pathStep } from "../../../src/spans/withheld.js";
-import { ECHO_HINT, maskEchoes } from "./echoes.js";
+import { ECHO_HINTS, maskEchoes } from "./echoes.js";
 import { EMAIL_HINT, maskEmails } from "./emails.js";
 import { FIELD_HINT, isPersonalField, maskFields, PERSONAL_WORD } from "./fields.js";
 import { maskNumbers, NUMBER_HINT } from "./numbers.js";
@@ -18,7 +18,7 @@ const MAX_PASSES = 8;
 /** The secrets' stage has masked whole what is nested deeper. */
 const MAX_DEPTH = 200;
 const PATH_CHARS = 1000;
-const HINTS = [EMAIL_HINT, FIELD_HINT, NUMBER_HINT, ECHO_HINT, TABLE_HINT];
+const HINTS = [EMAIL_HINT, FIELD_HINT, NUMBER_HINT, ...ECHO_HINTS, TABLE_HINT];
 
 /** Members and tags by which Dagster tells one thing from another. */
 export const IDENTIFYING =
