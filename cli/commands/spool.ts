@@ -2,7 +2,6 @@ import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { setAsideReport } from "../../receivers/relay/chunks/expiry.js";
 import type { Delivery } from "../../src/delivery/delivery.js";
-import { otherFolders } from "../../src/delivery/other-folders.js";
 import { defaultSpoolDir } from "../../src/delivery/settings.js";
 import { SpoolFolder } from "../../src/delivery/spool-folder.js";
 import { waits } from "../../src/delivery/status.js";
@@ -28,7 +27,7 @@ Examples:
   dagspan spool flush              send what waits
   dagspan spool flush --refused    also try again what was refused
   dagspan spool flush --from convalesce-1a2b3c4d-5e6f7a8b
-                                   send what waits for a mistyped address to the one set now`;
+                                   send what waits for a wrong address or key to the one set now`;
 
 export function command(): Command {
   const flushCommand = addToOption(new Command("flush"))
@@ -78,7 +77,6 @@ async function flush(options: FlushOptions): Promise<void> {
   const ticker = setInterval(() => progress(tally(out).join(" ") || "Sending…"), 100).unref();
   try {
     if (source) await (await heirOf(source, out.deliveries, options.into)).takeOver(source);
-    await Promise.all(out.deliveries.map(takeOverFromRefusedKeys));
     if (options.refused) await Promise.all(out.deliveries.map((delivery) => delivery.requeueRefused()));
     await out.pipeline.flush();
   } finally {
@@ -95,13 +93,6 @@ async function flush(options: FlushOptions): Promise<void> {
   const allSent = out.allDelivered() && others.every(({ waiting }) => waiting === 0);
   for (const line of lines.length === 0 && allSent ? ["Nothing waits."] : lines) say(line);
   if (!allSent) process.exitCode = 1;
-}
-
-/** What the message about a mistyped key promises: correct it, flush, and what waited is sent. */
-async function takeOverFromRefusedKeys(delivery: Delivery): Promise<void> {
-  for (const other of await otherFolders([delivery])) {
-    if (delivery.folder?.hasAddressOf(other) && (await other.hasMistypedKey())) await delivery.takeOver(other);
-  }
 }
 
 function tally(out: OpenDestinations): string[] {

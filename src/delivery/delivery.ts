@@ -110,14 +110,13 @@ export class Delivery<Target extends Destination = Destination> {
       if (error.message !== this.#whyBypassed)
         this.#sender.log.warn(`${error.message} What does not fit is accepted only once it is delivered.`);
       this.#whyBypassed = error.message;
-      await this.#direct.accept(item, error.message).finally(() => this.#spooled?.noteAnswers());
+      await this.#direct.accept(item, error.message);
     }
   }
 
   #tellWhatWaits(): void {
     const status = this.status();
-    const accountFolder = this.#spooled?.keyUnproven ? undefined : this.folder?.id;
-    if (status.waiting > 0) this.#sender.log.warn(describeWaiting(status, accountFolder));
+    if (status.waiting > 0) this.#sender.log.warn(describeWaiting(status, this.folder?.id));
   }
 
   async #close(): Promise<void> {

@@ -26,7 +26,7 @@ export interface Retryable {
   retryAfterMs?: number;
   /** What a person must do first, such as `fix CONVALESCE_INGEST_KEY`. A flush does not wait for that. */
   fix?: string;
-  /** The credential is wrong. If it never was right, `dagspan spool flush` sends what waits under the corrected one. */
+  /** The credential is wrong. A new one may be another account's, so what waits follows it only when a person says so. */
   keyRefused?: boolean;
   /** The protocol calls for no retry, so an item that keeps getting this answer while others pass is set aside. */
   mayBeData?: boolean;

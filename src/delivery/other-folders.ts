@@ -5,7 +5,7 @@ import { SpoolFolder } from "./spool-folder.js";
 import { holdingsOf, waits } from "./status.js";
 
 /** The folders of one exporter's kind of destination that were filled under other addresses or keys. */
-export async function otherFolders(deliveries: readonly Delivery[]): Promise<SpoolFolder[]> {
+async function otherFolders(deliveries: readonly Delivery[]): Promise<SpoolFolder[]> {
   const own = deliveries.flatMap(({ folder }) => folder ?? []);
   const all = own[0] ? await SpoolFolder.allIn(dirname(own[0].path)) : [];
   return all.filter(

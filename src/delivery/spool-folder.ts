@@ -12,8 +12,6 @@ import { forEachYielding } from "./yielding.js";
 
 const DESCRIPTION_FILE = "destination.json";
 const FAULT_FILE = "fault.json";
-/** Its absence is the safe reading, so a folder of an earlier release, or one that lost it, counts as an account's. */
-const UNPROVEN_FILE = "key-unproven";
 const FOLDER_NAME = /^[a-z]+-[0-9a-f]{8}-[0-9a-f]{8}$/;
 
 const Versioned = z.object({ version: z.literal(FORMAT_VERSION) });
@@ -54,14 +52,13 @@ export class SpoolFolder {
 
   /** The batches come oldest first. */
   async list() {
-    const listing = { batches: [] as BatchFile[], unfinished: [] as string[], described: false, keyUnproven: false };
+    const listing = { batches: [] as BatchFile[], unfinished: [] as string[], described: false };
     const names = (await unlessMissing(readdir(this.path))) ?? [];
     await forEachYielding(names.sort(), (name) => {
       const batch = parseBatchName(name);
       if (batch) listing.batches.push(batch);
       else if (name.endsWith(UNFINISHED)) listing.unfinished.push(name);
       else if (name === DESCRIPTION_FILE) listing.described = true;
-      else if (name === UNPROVEN_FILE) listing.keyUnproven = true;
     });
     return listing;
   }
@@ -73,8 +70,6 @@ export class SpoolFolder {
 
   async moveTo(other: SpoolFolder, description: Description): Promise<void> {
     await other.describe(description);
-    // What it is given may be an account's, and so must not move on unasked.
-    if (!(await this.list()).keyUnproven) await other.unmarkKeyUnproven();
     for (const { file } of (await this.list()).batches) await this.rename(file, file, other);
     await syncFolder(other.path);
     await this.setFault(undefined);
@@ -91,19 +86,6 @@ export class SpoolFolder {
 
   describe({ name, label, unit, format }: Description): Promise<void> {
     return this.#write(DESCRIPTION_FILE, { name, label, unit, format });
-  }
-
-  markKeyUnproven(): Promise<void> {
-    return writeDurably(this.file(UNPROVEN_FILE), "");
-  }
-
-  unmarkKeyUnproven(): Promise<void> {
-    return rm(this.file(UNPROVEN_FILE), { force: true });
-  }
-
-  /** A key that was refused, and never taken, is no account's. One that was revoked is. */
-  async hasMistypedKey(): Promise<boolean> {
-    return (await this.fault())?.keyRefused === true && (await this.list()).keyUnproven;
   }
 
   /** Why the last attempt failed, whichever process made it. */

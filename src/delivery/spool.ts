@@ -22,13 +22,10 @@ export class Spool {
   readonly folder: SpoolFolder;
   /** Units that this process found damaged. */
   damaged = 0;
-  /** No process has seen the destination take this folder's key. */
-  keyUnproven = false;
   readonly #sender: Sender;
   readonly #maxBytes: number;
   readonly #claimEnding = `.${randomBytes(4).toString("hex")}.sending`;
   #described = false;
-  #proven = false;
 
   constructor(folder: SpoolFolder, sender: Sender, maxBytes: number) {
     this.folder = folder;
@@ -91,21 +88,10 @@ export class Spool {
     this.index.remove(batch);
   }
 
-  /** To be called once the destination has taken or refused data, which it does only for an account's key. */
-  async proveKey(): Promise<void> {
-    if (this.#proven && !this.keyUnproven) return;
-    // A folder that is there without the mark is never given one.
-    if (!this.#described) await this.#describe();
-    await this.folder.unmarkKeyUnproven();
-    this.keyUnproven = false;
-    this.#proven = true;
-  }
-
   /** Learns what other processes have added, taken and abandoned. */
   scan(): Promise<void> {
     return this.index.update(async () => {
-      const { batches, unfinished, described, keyUnproven } = await this.folder.list();
-      this.keyUnproven = keyUnproven;
+      const { batches, unfinished, described } = await this.folder.list();
       this.#described = described;
       for (const file of unfinished) {
         if (await this.#untouchedFor(STALE_UNFINISHED_MS, file)) await rm(this.folder.file(file), { force: true });
@@ -124,7 +110,7 @@ export class Spool {
     const batch = this.index.add(name, state, state === "waiting" ? items : undefined);
     if (origin) batch.serial = origin.serial;
     try {
-      if (!this.#described) await this.#describe();
+      if (!this.#described) await this.folder.describe(this.#sender.destination);
       this.#described = true;
       await writeDurably(this.folder.file(`${batch.stem}.${state}`), data);
       this.index.setState(batch, state);
@@ -132,14 +118,6 @@ export class Spool {
       this.index.remove(batch);
       throw error;
     }
-  }
-
-  async #describe(): Promise<void> {
-    const isNew = this.#sender.answeredAtMs === 0 && !(await this.folder.list()).described;
-    await this.folder.describe(this.#sender.destination);
-    if (!isNew) return;
-    await this.folder.markKeyUnproven();
-    this.keyUnproven = true;
   }
 
   /** Queues what is intact, and sets the file aside under a name that counts only what is not. */

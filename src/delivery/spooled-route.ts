@@ -91,15 +91,6 @@ export class SpooledRoute {
     await this.#scan();
   }
 
-  get keyUnproven(): boolean {
-    return this.#spool.keyUnproven;
-  }
-
-  /** Never rejects: it is tried again after each round. */
-  async noteAnswers(): Promise<void> {
-    if (this.#sender.answeredAtMs > 0) await this.#spool.proveKey().catch(() => {});
-  }
-
   holdings(): Holdings & { failed: number } {
     // What another process added after the last flush is that one's to answer for.
     const last = this.#sender.stopped.aborted ? this.#flushedSerial : Number.POSITIVE_INFINITY;
@@ -157,7 +148,6 @@ export class SpooledRoute {
     const { fault, backoff, answeredAtMs } = this.#sender;
     if (failure) this.#failedAtMs = performance.now();
     atExit(this.#tellWhatWaits, fault !== undefined);
-    await this.noteAnswers();
     const cause = fault?.cause ?? null;
     if (cause !== this.#storedCause && (fault || answeredAtMs > 0)) {
       this.#storedCause = cause;

@@ -73,29 +73,21 @@ describe("with a spool of format version 1", () => {
   });
 });
 
-it("sends what waited under a refused key once that is corrected, at a flush and not before", async () => {
-  const [first, second] = [recording("1.13/op-failure"), recording("1.7/op-failure")];
-  const refused = await dagspan(["send", first.debug], {
-    env: { ...receiver.env, CONVALESCE_INGEST_KEY: "mistyped-1" },
-  });
-  expect(refused.stderr).toContain("fix CONVALESCE_INGEST_KEY, then run `dagspan spool flush`");
-  await dagspan(["send", second.debug], { env: receiver.env });
-  expect(receiver.runIds()).toEqual([second.truth.run_id]);
-  expect((await dagspan(["spool", "flush"], { env: receiver.env })).code).toBe(0);
-  expect(receiver.runIds()).toEqual([second.truth.run_id, first.truth.run_id]);
-});
-
-it("moves what waits under a revoked key only when told to, and names that command", async () => {
-  const [first, second] = [recording("1.13/op-failure"), recording("1.7/op-failure")];
-  await dagspan(["send", first.debug], { env: receiver.env });
+it.each([
+  ["that was never accepted", []],
+  ["that was revoked", [recording("1.13/op-failure")]],
+])("moves what waits under a key %s only when told to, and names that command", async (_, earlier) => {
+  const run = recording("1.7/op-failure");
+  for (const { debug } of earlier) await dagspan(["send", debug], { env: receiver.env });
+  const sent = earlier.map(({ truth }) => truth.run_id);
   receiver.key = "another-account-1";
-  const { stderr } = await dagspan(["send", second.debug], { env: receiver.env });
+  const { stderr } = await dagspan(["send", run.debug], { env: receiver.env });
   const env = { ...receiver.env, CONVALESCE_INGEST_KEY: receiver.key };
   const flush = await dagspan(["spool", "flush"], { env });
-  expect([flush.code, receiver.runIds()]).toEqual([1, [first.truth.run_id]]);
+  expect([flush.code, receiver.runIds()]).toEqual([1, sent]);
 
   const [, command] = /`dagspan (spool flush --from \S+)`/.exec(stderr);
   expect(flush.stderr).toContain(command);
   expect((await dagspan(command.split(" "), { env })).code).toBe(0);
-  expect(receiver.runIds()).toEqual([first.truth.run_id, second.truth.run_id]);
+  expect(receiver.runIds()).toEqual([...sent, run.truth.run_id]);
 });

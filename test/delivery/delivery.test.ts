@@ -353,7 +353,7 @@ describe("whose data it is", () => {
   it("stores neither the address nor the key", async () => {
     const { delivery, files } = await leave(["a"], { answer: () => WRONG_KEY });
     const stored = files("").map((file) => file + readFileSync(join(delivery.folder.path, file), "utf8"));
-    expect(stored).toHaveLength(4);
+    expect(stored).toHaveLength(3);
     expect(delivery.folder.path + stored.join()).not.toMatch(/secret-key|one\.example/);
   });
 });

@@ -132,13 +132,13 @@ describe.concurrent("nothing accepted is lost", () => {
   it("when the key is wrong and then corrected", async ({ world }) => {
     const env = { CONVALESCE_INGEST_KEY: "cvl_mistyped_0a1B2c3D4e5F" };
     await world.produce({ count: 3 }, { env }).ended;
-    expect(await world.dagspan(["spool", "flush"], env)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining(
-        "Convalesce refused the key (401). 3 runs wait in the spool; fix CONVALESCE_INGEST_KEY, then run `dagspan spool flush`.\n",
-      ),
-    });
-    expect(await world.dagspan(["spool", "flush"])).toMatchObject({
+    const { code, stderr } = await world.dagspan(["spool", "flush"], env);
+    const [, folder] =
+      /refused the key \(401\)\. 3 runs wait in the spool; fix CONVALESCE_INGEST_KEY, then run `dagspan spool flush --from (\S+)`/.exec(
+        stderr,
+      );
+    expect(code).toBe(1);
+    expect(await world.dagspan(["spool", "flush", "--from", folder])).toMatchObject({
       code: 0,
       stderr: expect.stringContaining("Sent 3 runs"),
     });
