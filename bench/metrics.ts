@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { metricsOn } from "../cli/destinations/metrics.js";
 import { MAX_SERIES } from "../exporters/metrics/families.js";
+import { RunMetrics } from "../exporters/metrics/run-metrics.js";
 import { createChain } from "../processors/default-chain.js";
 import { plural } from "../src/platform/terminal.js";
 import { checkRun, type RunRecord } from "../src/run/record.js";
 import { startServer } from "../src/service/server.js";
+import { RunTrace } from "../src/trace/run-trace.js";
 
 const ASSETS = 10_000;
 const RUNS = 100_000;
@@ -22,12 +23,15 @@ export async function measure(): Promise<void> {
   setFlagsFromString("--expose-gc");
   const collectGarbage: () => void = runInNewContext("gc");
   const chain = createChain();
-  const metrics = metricsOn(chain, { holdSeconds: 0 });
+  const metrics = new RunMetrics(chain.masker, { holdSeconds: 0 });
   const server = await startServer({ host: "127.0.0.1", port: 0, metrics });
   const heaps: number[] = [];
   try {
     for (let part = 0; part < PARTS; part++) {
-      for (let index = 0; index < RUNS / PARTS; index++) chain.cleanRun(runOf((part * RUNS) / PARTS + index));
+      for (let index = 0; index < RUNS / PARTS; index++) {
+        const run = RunTrace.of(chain.cleanRun(runOf((part * RUNS) / PARTS + index)));
+        if (run) metrics.observe(run);
+      }
       const { series, runs, megabytes, millis } = await scrape(server.url);
       collectGarbage();
       const { heapUsed, rss } = process.memoryUsage();

@@ -1,7 +1,6 @@
 import { isFinished } from "../src/run/record.js";
 import { ATTR } from "../src/spans/names.js";
-import type { SpanData } from "../src/spans/span.js";
-import { toSeconds } from "../src/spans/time.js";
+import { secondsOf } from "../src/spans/time.js";
 import type { Part } from "../src/trace/changes/summary.js";
 import type { RunTrace } from "../src/trace/run-trace.js";
 import { inputsOf } from "./changes.js";
@@ -91,10 +90,6 @@ export function sliceOf(partition = ""): string {
     .split("|")
     .filter((dimension) => !DATED.test(dimension))
     .join("|");
-}
-
-export function secondsOf({ startTime, endTime }: SpanData): number {
-  return Math.max(0, toSeconds(endTime) - toSeconds(startTime));
 }
 
 export function toMillisecond(seconds: number): number {

@@ -1,13 +1,14 @@
 import { sum } from "../src/platform/statistics.js";
 import { ATTR, EVENT } from "../src/spans/names.js";
 import { numberOf, type SpanData, textOf } from "../src/spans/span.js";
+import { secondsOf } from "../src/spans/time.js";
 import { steadyStatement } from "../src/trace/changes/noise.js";
 import { criticalPath } from "../src/trace/critical-path.js";
 import { eventsOf, type RunTrace } from "../src/trace/run-trace.js";
 import type { StepCost, TimeSpent, TimeUse } from "./data.js";
 import { detached, digestOf } from "./interner.js";
 import { attemptsOf, modelsOf } from "./steps.js";
-import { compareTexts, type RunSummary, referenceTo, secondsOf, toMillisecond } from "./summary.js";
+import { compareTexts, type RunSummary, referenceTo, toMillisecond } from "./summary.js";
 import { cut } from "./text.js";
 
 const MOST_LISTED = 50;

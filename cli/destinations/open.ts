@@ -74,7 +74,9 @@ export async function openDestinations(
   masker: Masker,
 ) {
   const chain = createChain({}, masker);
-  const metrics = context.metrics ? (await import("./metrics.js")).metricsOn(chain) : undefined;
+  const metrics = context.metrics
+    ? new (await import("../../exporters/metrics/run-metrics.js")).RunMetrics(masker)
+    : undefined;
   const chosen = await chooseDestinations(to, context);
   const byIdentity = new Map<string, Awaited<ReturnType<Destination["createExporter"]>>>();
   for (const [name, destination] of chosen) {
@@ -87,7 +89,7 @@ export async function openDestinations(
   return {
     names: [...chosen.keys()],
     byIdentity,
-    pipeline: new Pipeline(chain, { exporters }, RECEIVERS[context.command] ?? "files"),
+    pipeline: new Pipeline(chain, { exporters }, RECEIVERS[context.command] ?? "files", metrics?.observe),
     /** For `startServer`, if the context asked for them. They are no destination. */
     metrics,
     deliveries,

@@ -1,3 +1,4 @@
+import { cut } from "../../src/platform/cut.js";
 import type { Labels, MetricFamily, Sample } from "../../src/service/metrics.js";
 
 /** Of one metric, so that many assets cannot crowd out the jobs. Its overflow series comes on top. */
@@ -37,7 +38,7 @@ abstract class Family<State> implements MetricFamily {
   /** Makes the series if it is new. */
   open(labels: Labels): State {
     // A key of its own holds on to nothing of the run that the labels came from.
-    let key = JSON.stringify(labels, (_, value) => (typeof value === "string" ? cut(value) : value));
+    let key = JSON.stringify(labels, (_, value) => (typeof value === "string" ? cut(value, MAX_LABEL_CHARS) : value));
     const isFull = (this.#states.size + 1) * this.width > MAX_SERIES;
     if (isFull && !this.#states.has(key)) key = OVERFLOW;
     let state = this.#states.get(key);
@@ -60,10 +61,6 @@ abstract class Family<State> implements MetricFamily {
 
 interface Held {
   heldUntilMs: number | undefined;
-}
-
-function cut(label: string): string {
-  return label.length > MAX_LABEL_CHARS ? `${label.slice(0, MAX_LABEL_CHARS - 1)}…` : label;
 }
 
 type Count = Held & { total: number };

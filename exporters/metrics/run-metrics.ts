@@ -1,13 +1,13 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Masker } from "../../src/masking/masker.js";
 import { count } from "../../src/platform/counters.js";
-import { createLog } from "../../src/platform/log.js";
+import { createLog, type Log, messageOf } from "../../src/platform/log.js";
 import { readSettings, wholeNumber } from "../../src/platform/settings.js";
 import { isFinished } from "../../src/run/record.js";
 import type { Labels, MetricFamily } from "../../src/service/metrics.js";
 import { ATTR, EVENT, PREFIX } from "../../src/spans/names.js";
 import { type SpanData, textOf } from "../../src/spans/span.js";
-import { toSeconds } from "../../src/spans/time.js";
+import { secondsOf, toSeconds } from "../../src/spans/time.js";
 import { eventsOf, type RunTrace } from "../../src/trace/run-trace.js";
 import { CountedRuns } from "./counted-runs.js";
 import { Counter, type FamilySettings, Histogram, LastGauge } from "./families.js";
@@ -51,13 +51,14 @@ export class RunMetrics {
   readonly #of: ReturnType<typeof familiesOf>;
   readonly #counted = new CountedRuns();
   readonly #masker: Masker;
+  readonly #log: Log;
 
   /** `masker` is that of the chain which cleans the runs. */
   constructor(masker: Masker, options: { holdSeconds?: number } = {}) {
     this.#masker = masker;
-    const log = createLog(() => masker);
+    this.#log = createLog(() => masker);
     const onOverflow = (name: string, maxSeries: number): void =>
-      log.warn(`${name} has reached its bound of ${maxSeries} series. New ones go to its overflow series.`);
+      this.#log.warn(`${name} has reached its bound of ${maxSeries} series. New ones go to its overflow series.`);
     this.#of = familiesOf({ holdMs: readSettings(SETTINGS, options).holdSeconds * 1000, onOverflow });
   }
 
@@ -74,8 +75,18 @@ export class RunMetrics {
     this.#of.lastSuccess.set(labels, endedAt);
   }
 
+  /** For the pipeline. Metrics have no queue there: as the quickest destination, they would set the receivers' pace. */
+  readonly observe = (run: RunTrace): void => {
+    try {
+      this.#add(run);
+    } catch (error) {
+      count("dropped", "metrics", "failed");
+      this.#log.error(`A run is missing from the metrics, and is sent all the same: ${messageOf(error)}`);
+    }
+  };
+
   /** Passes over a run that has not ended. One that is replayed sets only the gauges. */
-  observe(run: RunTrace): void {
+  #add(run: RunTrace): void {
     if (!isFinished(run.status)) return;
     const { attributes } = run.span;
     const place = { code_location: run.text(ATTR.codeLocation) ?? "" };
@@ -145,8 +156,4 @@ export class RunMetrics {
 function assetOf(event: Attributes, place: Labels): Labels | undefined {
   const key = textOf(event, ATTR.assetKey);
   return key === undefined ? undefined : { ...place, asset_key: key };
-}
-
-function secondsOf({ startTime, endTime }: SpanData): number {
-  return toSeconds(endTime) - toSeconds(startTime);
 }

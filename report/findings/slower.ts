@@ -1,12 +1,13 @@
 import { groupBy } from "../../src/platform/group-by.js";
 import { median, quantile, sum } from "../../src/platform/statistics.js";
+import { secondsOf } from "../../src/spans/time.js";
 import { areAll, succeeded } from "../../src/trace/changes/outcomes.js";
 import type { RunTrace } from "../../src/trace/run-trace.js";
 import { changesBetween, inWords } from "../changes.js";
 import type { Slowdown } from "../data.js";
 import { type Point, Series } from "../series.js";
 import { attemptsOf, modelsOf, opsOf, type StepName } from "../steps.js";
-import { type RunSummary, referenceTo, secondsOf, sliceOf, toMillisecond } from "../summary.js";
+import { type RunSummary, referenceTo, sliceOf, toMillisecond } from "../summary.js";
 import { isSlower, riseIn } from "./rise.js";
 
 const MOST_SAMPLED = 100;

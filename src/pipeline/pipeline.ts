@@ -66,16 +66,18 @@ export class Pipeline {
   readonly #chain: Chain;
   readonly #queues: DestinationQueue[];
   readonly #receiver: string;
+  readonly #observe: ((run: RunTrace) => void) | undefined;
   readonly #holders = new LRUCache<string, DestinationQueue[]>({ max: REMEMBERED_RUNS });
   readonly #inFlight = new Map<string, Submission>();
   #closing: Promise<void> | undefined;
 
-  /** Repeats are counted under the name `receiver`. */
-  constructor(chain: Chain, options: PipelineOptions, receiver = "processor") {
+  /** Repeats are counted under the name `receiver`. `observe` sees each cleaned run, wherever it goes, and must not throw. */
+  constructor(chain: Chain, options: PipelineOptions, receiver = "processor", observe?: (run: RunTrace) => void) {
     const { exporters, ...settings } = readSettings(SETTINGS, options);
     this.log = createLog(() => chain.masker);
     this.#chain = chain;
     this.#receiver = receiver;
+    this.#observe = observe;
     this.#queues = exporters.map((exporter) => new DestinationQueue(exporter, settings, this.log));
     for (const exporter of exporters) exporter.useMasker?.(chain.masker);
   }
@@ -144,7 +146,9 @@ export class Pipeline {
 
   #clean(run: RunRecord): CleanedRun {
     const spans = this.#chain.cleanRun(run);
-    return { spans, trace: RunTrace.of(spans) };
+    const trace = RunTrace.of(spans);
+    if (trace) this.#observe?.(trace);
+    return { spans, trace };
   }
 
   #addressed({ to }: SubmitOptions): DestinationQueue[] {

@@ -11,6 +11,11 @@ export function toSeconds([seconds, nanos]: HrTime): number {
   return seconds + nanos / 1e9;
 }
 
+/** Two machines' clocks can put an end before its start. */
+export function secondsOf({ startTime, endTime }: { startTime: HrTime; endTime: HrTime }): number {
+  return Math.max(0, toSeconds(endTime) - toSeconds(startTime));
+}
+
 export function elapsed(start: HrTime, end: HrTime): HrTime {
   const nanos = end[1] - start[1];
   return nanos < 0 ? [end[0] - start[0] - 1, nanos + 1e9] : [end[0] - start[0], nanos];

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { metricsOn } from "../../cli/destinations/metrics.js";
 import { CountedRuns, REMEMBERED_RUNS } from "../../exporters/metrics/counted-runs.js";
 import { Counter, Histogram } from "../../exporters/metrics/families.js";
+import { RunMetrics } from "../../exporters/metrics/run-metrics.js";
 import { createChain } from "../../processors/default-chain.js";
 import { Pipeline } from "../../src/pipeline/pipeline.js";
 import { parseJson } from "../../src/platform/json.js";
@@ -15,8 +15,8 @@ import { collector, runIn, stored } from "../support/runs.js";
 
 function open({ holdSeconds = 0, exporters = [collector()] } = {}) {
   const chain = createChain();
-  const metrics = metricsOn(chain, { holdSeconds });
-  const pipeline = new Pipeline(chain, { exporters });
+  const metrics = new RunMetrics(chain.masker, { holdSeconds });
+  const pipeline = new Pipeline(chain, { exporters }, "files", metrics.observe);
   const scrape = () =>
     metrics.families.flatMap((family) => family.samples().map((sample) => ({ metricName: family.name, ...sample })));
   const series = (name, labels = {}) =>
@@ -104,8 +104,8 @@ it("leaves the pace to the destinations, and delivers a run that it fails on", a
   const slow = collector();
   const answers = [];
   slow.export = (_, done) => answers.push(done);
-  const { metrics, pipeline } = open({ exporters: [slow] });
-  vi.spyOn(metrics, "observe").mockImplementationOnce(() => JSON.parse("{"));
+  const { pipeline } = open({ exporters: [slow] });
+  vi.spyOn(Counter.prototype, "increment").mockImplementationOnce(() => JSON.parse("{"));
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const ready = vi.fn();
