@@ -1,5 +1,5 @@
 import { ATTR } from "../spans/names.js";
-import type { SpanData } from "../spans/span.js";
+import { numberOf, type SpanData } from "../spans/span.js";
 import { toSeconds } from "../spans/time.js";
 import type { RunTrace } from "./run-trace.js";
 
@@ -16,7 +16,10 @@ export function criticalPath(run: RunTrace): Set<SpanData> {
   return new Set(steps.length < 2 && below.length === 0 ? [] : [...path, ...below]);
 }
 
-/** The span that ended last, the last to end of those that fed it, and so on. */
+/**
+ * The span that ended last, the last to end of those that it waited for, and so on. A span waits for those that feed it,
+ * and for a free worker, which the last to end before its launch gave up.
+ */
 function chainOf(spans: SpanData[]): SpanData[] {
   const byId = new Map(spans.map((span) => [span.spanContext().spanId, span]));
   const upstreamOf = ({ links }: SpanData): SpanData[] =>
@@ -24,10 +27,16 @@ function chainOf(spans: SpanData[]): SpanData[] {
       .filter((link) => link.attributes?.[ATTR.linkType] === "upstream")
       .flatMap((link) => byId.get(link.context.spanId) ?? []);
   const chain = new Set<SpanData>();
-  for (let span = lastToEnd(spans); span && !chain.has(span); span = lastToEnd(upstreamOf(span))) chain.add(span);
+  const ended = spans.toSorted(byEnd);
+  for (let span = ended.at(-1); span && !chain.has(span); ) {
+    chain.add(span);
+    const launch = toSeconds(span.startTime) - (numberOf(span.attributes, ATTR.startupSeconds) ?? 0);
+    ended.length = ended.findLastIndex((other) => toSeconds(other.endTime) <= launch && !chain.has(other)) + 1;
+    span = [...ended.slice(-1), ...upstreamOf(span)].sort(byEnd).at(-1);
+  }
   return [...chain];
 }
 
-function lastToEnd(spans: SpanData[]): SpanData | undefined {
-  return spans.toSorted((a, b) => toSeconds(a.endTime) - toSeconds(b.endTime)).at(-1);
+function byEnd(a: SpanData, b: SpanData): number {
+  return toSeconds(a.endTime) - toSeconds(b.endTime);
 }

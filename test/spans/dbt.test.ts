@@ -68,12 +68,16 @@ describe("with the companion", () => {
     const [lead] = ofType(spans, "startup");
     expect(lead.startTime).toEqual(stepOf(spans, "bikes_dbt").startTime);
     expect(seconds(lead.endTime)).toBe(Math.min(...nodes.map((span) => seconds(span.startTime))));
+    // The steps ran in one process, and the last model waited for one of two threads.
     expect([...criticalPath(RunTrace.of(spans))].map((span) => span.name).sort()).toEqual([
       "before the first node",
       "bikes_dbt",
       "int_station_capacity",
+      "raw__stations",
       "raw__trips",
-      "stg_stations",
+      "stg_trips",
+      "unique_stg_stations_station_id",
+      "unique_stg_trips_trip_id",
     ]);
   });
 

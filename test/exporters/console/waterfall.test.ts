@@ -36,6 +36,27 @@ beforeEach(() => {
   vi.stubEnv("NO_COLOR", "1");
 });
 
+it.each([
+  ["one after another", [step("a", 0, 1), step("slow", 1, 9), step("check", 9, 10, { after: ["a"] })], "a slow check"],
+  [
+    "two at a time",
+    [step("slow", 0, 8), step("a", 0, 1), step("b", 1, 9), step("waiting", 8, 10, { after: ["a"] })],
+    "slow waiting",
+  ],
+  [
+    "as soon as they can",
+    [
+      step("a", 0, 4),
+      step("other", 0, 6),
+      step("b", 7, 10, { after: ["a"], attributes: { "dagster.startup_seconds": 3 } }),
+    ],
+    "a b",
+  ],
+])("marks the critical path of steps that run %s", async (_, steps, path) => {
+  const text = await drawn([...steps, run("SUCCESS", 10)]);
+  expect([...text.matchAll(/✓ (\w+) .*\*$/gm)].map(([, name]) => name).join(" ")).toBe(path);
+});
+
 it("shows what failed, where the time went and what was withheld", async () => {
   expect(await drawn(FAILED_RUN)).toBe(`\
 ✗ update_prices  FAILURE  4.2s  queued 800ms  run 5e33ede8
