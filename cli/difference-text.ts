@@ -33,8 +33,8 @@ export function differenceText(difference: Difference, screen: Screen): string {
     .join("\n");
 }
 
-function headingLine(letter: string, { job, partition, status, endedAt, runId }: RunHeading): Piece[] {
-  const facts = [job, partition, status, endedAt?.replace(/T(.{8}).*/, " $1 UTC"), `run ${runId}`];
+function headingLine(letter: string, { name, partition, status, endedAt, runId }: RunHeading): Piece[] {
+  const facts = [name, partition, status, endedAt?.replace(/T(.{8}).*/, " $1 UTC"), `run ${runId}`];
   return [[`${letter}  `, "bold"], [facts.filter(Boolean).join("  ")]];
 }
 

@@ -225,6 +225,11 @@ Not compared, since one run or both noted none: SQL.
     expect(json.stdout).not.toContain("PLANTED");
   });
 
+  it("names a run outside any job after its assets", async () => {
+    const file = fileOf(madeRun({ job: "__ASSET_JOB", steps: [{ assets: ["orders", "stock"] }] }));
+    expect((await dagspan(["diff", file, file])).stdout).toMatch(/^A {2}orders, stock {2}SUCCESS/);
+  });
+
   it("reads a real run from standard input, and says when nothing differs", async () => {
     const { debug } = recording("1.13/settings-and-secrets");
     const { code, stdout } = await dagspan(["diff", debug, "-"], { input: readFileSync(debug) });

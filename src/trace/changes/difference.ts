@@ -48,6 +48,7 @@ function headingOf(run: RunTrace) {
   return {
     runId: run.id,
     job: run.job,
+    name: run.name,
     codeLocation: run.text(ATTR.codeLocation),
     partition: run.partitionLabel,
     status: run.status,
