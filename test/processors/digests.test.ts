@@ -96,6 +96,17 @@ it.each(["", "a-fingerprint-key"])(
   },
 );
 
+it.each([
+  ["its SQL", (run) => (run.steps[0].sql = { statements: [{ statement: "CREATE USER etl PASSWORD 'otter'" }] })],
+  ["a config default", (run) => (run.job_snapshot = { field: { default_value_as_json_str: '{"password": "otter"}' } })],
+])("keeps back the file's hash when a secret from outside the function shows in %s", async (_, plant) => {
+  const [source, file] = ["def load():\n    connect(PASSWORD)\n", 'PASSWORD = "otter"\n'];
+  const run = runOf(source, file);
+  plant(run);
+  const sent = JSON.stringify(await sourcesOf(run));
+  expect([source, file].map((text) => sent.includes(sha256(text)))).toEqual([true, false]);
+});
+
 it("compares fingerprinted hashes only under one key", async () => {
   const [plain, masked] = [await summaryOf(hashesOnly(load("otter"), "SELECT 1")), await summaryOf(runOf(load("***")))];
   vi.stubEnv("CONVALESCE_FINGERPRINT_KEY", "a-fingerprint-key");

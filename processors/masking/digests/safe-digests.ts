@@ -11,7 +11,8 @@ import { safeSourceHashesFor } from "./source-hashes.js";
  */
 export function safeDigestsFor(raw: readonly SpanData[], masker: Masker): (masked: SpanData) => SpanData {
   const steps = raw.filter((span) => span.attributes[ATTR.spanType] === "step");
-  const ofSource = safeSourceHashesFor(steps, masker);
+  const run = raw.findLast((span) => span.attributes[ATTR.spanType] === "run");
+  const ofSource = safeSourceHashesFor(steps, textOf(run?.attributes, ATTR.restJobSnapshot) ?? "", masker);
   const hasSecretConfig = (): boolean =>
     eventsOf(steps, EVENT.config).some((config) => masker.text(textOf(config, ATTR.config) ?? "").includes(MASK));
   return (span) =>

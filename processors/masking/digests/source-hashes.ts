@@ -11,13 +11,18 @@ import { replaced } from "./replaced.js";
 
 const HASHES: string[] = [ATTR.sourceHash, ATTR.fileHash, ATTR.ranSourceHash, ATTR.ranFileHash];
 const SHA256_CHARS = 64;
+const DEFAULTS = /"default_value_as_json_str":("[^"\\]*(?:\\.[^"\\]*)*")/g;
 const LINES_OF_SOURCE = /^ {2}File ".*\n( {4}.*)/gm;
 
 /**
  * Convalesce's client and older notes hash source as it was written. A function with a secret gets the hash of its masked
  * text. A hash whose text is not here, such as that of its file, is fingerprinted, or withheld if there is no key.
  */
-export function safeSourceHashesFor(steps: readonly SpanData[], masker: Masker): (source: Attributes) => Attributes {
+export function safeSourceHashesFor(
+  steps: readonly SpanData[],
+  snapshot: string,
+  masker: Masker,
+): (source: Attributes) => Attributes {
   const sources = eventsOf(steps, EVENT.source);
   if (sources.length === 0) return (source) => source;
   const remade = new Map<unknown, string>();
@@ -26,14 +31,18 @@ export function safeSourceHashesFor(steps: readonly SpanData[], masker: Masker):
     const [given, safe] = [source[ATTR.sourceHash], text.includes(MASK) && hash("sha256", text)];
     if (given && safe && safe !== given) remade.set(given, safe);
   }
+  // A config class may stand in any step's file.
+  const hasSecretDefault = [...snapshot.matchAll(DEFAULTS)].some(([, json = '""']) =>
+    masker.text(JSON.parse(json)).includes(MASK),
+  );
   const unseen = new Set<unknown>();
   const distrust = (source: Attributes, keys: string[]): void => {
     for (const key of keys) if (textOf(source, key)?.length === SHA256_CHARS) unseen.add(source[key]);
   };
   for (const step of steps) {
     for (const source of eventsOf([step], EVENT.source)) {
-      const isSuspect = ATTR.sourceHash in source ? remade.has(source[ATTR.sourceHash]) : quotesSecret(step, masker);
-      if (isSuspect) distrust(source, [ATTR.fileHash, ATTR.ranFileHash]);
+      const isSuspect = remade.has(source[ATTR.sourceHash]) || quotesSecret(step, masker);
+      if (isSuspect || hasSecretDefault) distrust(source, [ATTR.fileHash, ATTR.ranFileHash]);
       if (isSuspect && !(ATTR.sourceHash in source)) distrust(source, [ATTR.ranSourceHash]);
     }
   }
@@ -54,7 +63,7 @@ export function safeSourceHashesFor(steps: readonly SpanData[], masker: Masker):
   };
 }
 
-/** Where a note has no text, a step's SQL and the lines in its traceback are all that is known of its source. */
+/** Beside its function's text, a step's SQL and the lines in its traceback are all that is known of its file. */
 function quotesSecret(step: SpanData, masker: Masker): boolean {
   return step.events.some(({ attributes }) => {
     const lines = textOf(attributes, ATTR.exceptionStacktrace)?.matchAll(LINES_OF_SOURCE) ?? [];
