@@ -1,5 +1,5 @@
-import { summarise } from "../src/trace/changes/summary.js";
 import type { RunTrace } from "../src/trace/run-trace.js";
+import type { Uncleaned } from "./changes.js";
 import type { ReportData } from "./data.js";
 import { Details } from "./details.js";
 import { Checks } from "./findings/checks.js";
@@ -33,11 +33,11 @@ export class ReportCollector {
   readonly #withheld = new WithheldTally();
   readonly #details = new Details();
 
-  /** A run that is given twice counts once, with its last ending. */
-  add(run: RunTrace): void {
+  /** A run that is given twice counts once, with its last ending. `uncleaned` only tells whether a masked value changed. */
+  add(run: RunTrace, uncleaned: Uncleaned): void {
     const known = this.#runs.get(run.id);
     if (known && !replaces(run, known)) return;
-    const summary = summaryOf(run, summarise(run), this.#interner);
+    const summary = summaryOf(run, uncleaned, this.#interner);
     if (known) known.isReplaced = true;
     this.#runs.set(summary.id, summary);
     this.#details.add(summary, waterfallOf(run));

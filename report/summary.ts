@@ -1,9 +1,9 @@
 import { isFinished } from "../src/run/record.js";
 import { ATTR } from "../src/spans/names.js";
 import { secondsOf } from "../src/spans/time.js";
-import type { Part } from "../src/trace/changes/summary.js";
+import { summarise } from "../src/trace/changes/summary.js";
 import type { RunTrace } from "../src/trace/run-trace.js";
-import { inputsOf } from "./changes.js";
+import { type Inputs, inputsOf, type Uncleaned } from "./changes.js";
 import type { JobName, RunReference } from "./data.js";
 import { detached, digestOf, type Interner } from "./interner.js";
 import { selectionOf } from "./steps.js";
@@ -28,15 +28,16 @@ export interface RunSummary {
   /** Its log was not read, or it has not ended. */
   isPartial: boolean;
   failure?: { key: string; cause: string; step?: string; selection?: string };
-  /** Its code, config and settings, by kind. */
-  inputs: Part[][];
+  /** Its code, config and settings. */
+  inputs: Inputs;
   /** A later ending of the same run took its place. */
   isReplaced: boolean;
 }
 
 const DATED = /^\d{4}-\d\d/;
 
-export function summaryOf(run: RunTrace, parts: Part[], interner: Interner): RunSummary {
+export function summaryOf(run: RunTrace, uncleaned: Uncleaned, interner: Interner): RunSummary {
+  const parts = summarise(run);
   const { cause, causeKey } = run;
   const id = detached(run.id);
   const location = run.text(ATTR.codeLocation);
@@ -62,7 +63,7 @@ export function summaryOf(run: RunTrace, parts: Part[], interner: Interner): Run
     isWhole: parent === undefined && parts.some(({ kind, others }) => kind === "step" && others === undefined),
     isPartial: isPartial(run),
     failure: interner.of(failure),
-    inputs: inputsOf(parts).map((ofKind) => interner.of(ofKind)),
+    inputs: interner.of(inputsOf(run, parts, uncleaned)),
     isReplaced: false,
   };
 }

@@ -12,8 +12,8 @@ import { compareTexts, type RunSummary, referenceTo, toMillisecond } from "./sum
 import { cut } from "./text.js";
 
 const MOST_LISTED = 50;
-/** Statements with values in them can all differ. Past this many names, the smaller half is forgotten. */
-const MOST_COUNTED = 20_000;
+/** Statements with values in them can all differ, and their text takes far more room than their figures. */
+const MOST_NAMED = 5000;
 const NAME_CHARS = 1000;
 
 /** Where the time goes. */
@@ -102,25 +102,28 @@ function workOf(run: RunTrace, step: SpanData): number {
   return sum(attemptsOf(run, step).map(secondsOf));
 }
 
-type Total = Pick<TimeSpent, "name" | "count" | "seconds" | "longestSeconds"> & { run: RunSummary };
+type Total = Pick<TimeSpent, "count" | "seconds" | "longestSeconds"> & { run: RunSummary };
 
 class Totals {
-  #totals = new Map<string, Total>();
+  readonly #totals = new Map<string, Total>();
+  /** Of those that may be listed. A total that falls behind can return only by growing, and its name then comes again. */
+  #named = new Map<string, Total & { name: string }>();
 
   add(subject: unknown, name: string, run: RunSummary, seconds: number, count = 1): void {
     const key = digestOf(subject);
-    const total = this.#totals.get(key) ?? { name: "", count: 0, seconds: 0, longestSeconds: -1, run };
+    const total = this.#totals.get(key) ?? { count: 0, seconds: 0, longestSeconds: -1, run };
+    const isLongest = seconds / count > total.longestSeconds;
     total.count += count;
     total.seconds += seconds;
-    if (seconds / count > total.longestSeconds) {
-      Object.assign(total, { name: detached(cut(name, NAME_CHARS)), longestSeconds: seconds / count, run });
-    }
+    if (isLongest) Object.assign(total, { longestSeconds: seconds / count, run });
     this.#totals.set(key, total);
-    if (this.#totals.size > MOST_COUNTED) this.#totals = new Map(this.#first(MOST_COUNTED / 2));
+    const known = isLongest ? undefined : this.#named.get(key)?.name;
+    this.#named.set(key, { ...total, name: known ?? detached(cut(name, NAME_CHARS)) });
+    if (this.#named.size > MOST_NAMED) this.#named = new Map(this.#largest());
   }
 
   largest(): TimeSpent[] {
-    return this.#first(MOST_LISTED)
+    return this.#largest()
       .filter(([, { seconds }]) => seconds > 0)
       .map(([, { name, count, seconds, longestSeconds, run }]) => ({
         ...run.name,
@@ -132,7 +135,7 @@ class Totals {
       }));
   }
 
-  #first(most: number): [string, Total][] {
-    return [...this.#totals].sort(([x, a], [y, b]) => b.seconds - a.seconds || compareTexts(x, y)).slice(0, most);
+  #largest(): [string, Total & { name: string }][] {
+    return [...this.#named].sort(([x, a], [y, b]) => b.seconds - a.seconds || compareTexts(x, y)).slice(0, MOST_LISTED);
   }
 }

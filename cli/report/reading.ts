@@ -5,10 +5,12 @@ import { ReportCollector } from "../../report/collector.js";
 import type { ReportData } from "../../report/data.js";
 import type { Masker } from "../../src/masking/masker.js";
 import type { Chain } from "../../src/pipeline/chain.js";
+import { runResource } from "../../src/pipeline/run-resource.js";
 import { durationInWords } from "../../src/platform/duration.js";
 import { log, messageOf } from "../../src/platform/log.js";
 import { grouped, plural } from "../../src/platform/terminal.js";
 import { isFinished, type RunRecord } from "../../src/run/record.js";
+import { toSpans } from "../../src/spans/to-spans.js";
 import { RunTrace } from "../../src/trace/run-trace.js";
 import { runsFrom } from "../sources.js";
 import { clearProgress, progress } from "../stderr.js";
@@ -85,7 +87,7 @@ export class ReportReading {
     try {
       const trace = RunTrace.of(this.#chain.cleanRun(run));
       if (trace && trace.endedAt < (this.#flags.since ?? 0)) this.hasCutOff = true;
-      else if (trace) this.#collector.add(trace);
+      else if (trace) this.#collector.add(trace, () => RunTrace.of(toSpans(run, runResource({}))));
     } catch (error) {
       this.#fault(`Run ${id} is left out: ${messageOf(error)}`);
     }

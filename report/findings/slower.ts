@@ -91,7 +91,7 @@ function levelled(points: Point<number>[]): number[] {
 }
 
 function changesAt(points: Point<number>[], at: number, step: string): string[] {
-  const inputsAt = (index: number): RunSummary["inputs"] => points[index]?.run.inputs ?? [];
+  const inputsAt = (index: number): RunSummary["inputs"] => points[index]?.run.inputs ?? { parts: [], masked: [] };
   const told = NEARBY.map(([shift, when]) =>
     inWords(changesBetween(inputsAt(at + shift - 1), inputsAt(at + shift)), step).map((change) => change + when),
   );

@@ -61,6 +61,19 @@ it("adds up time by job and asset, and shares a step's among its assets", () => 
   expect(time.criticalPath).toMatchObject([{ name: "load", seconds: 90 }]);
 });
 
+it("adds up a statement's time however many others come between", () => {
+  const runs = hourly([{}, {}, {}]);
+  const statements = (...timed) => ({
+    statements: timed.map(([statement, duration_seconds]) => ({ statement, duration_seconds })),
+  });
+  runs[0].steps[0].sql = statements(["select often", 2]);
+  runs[1].steps[0].sql = statements(...Array.from({ length: 20_001 }, (_, at) => [`select c${at}`, 3]));
+  runs[2].steps[0].sql = statements(["select often", 1.5]);
+  const { time } = reportOf(runs);
+  expect(time.statements[0]).toMatchObject({ name: "select often", count: 2, seconds: 3.5, run: { id: "run-0" } });
+  expect(time.statements.filter(({ name }) => name.startsWith("select "))).toHaveLength(50);
+});
+
 it("counts a run that ended twice by its last ending", () => {
   const endings = hourly(
     [{ status: "STARTED" }, { steps: [{ error: "lost" }] }, {}].map((run) => ({ ...run, id: "a" })),

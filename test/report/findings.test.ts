@@ -67,6 +67,14 @@ describe("flaky steps", () => {
   it.each([
     ["now and then", pattern("..F...F.FF."), { passedUnchanged: 3, passedOnRetry: 0, runs: 11 }],
     ["and passes on the run's retries", [{}, fails(), fails("x", retryOf(1)), retryOf(1)], { passedOnRetry: 1 }],
+    ["with one password", pattern("F.", () => ({ config: { password: "PLANTED-x7" } })), { passedUnchanged: 1 }],
+    [
+      "while it writes other rows",
+      pattern("F.", (at, sign) => ({
+        steps: [{ error: sign === "F" && "bad", sql: [`insert into t values (${at})`] }],
+      })),
+      { passedUnchanged: 1 },
+    ],
     ["in one partition", pattern("F..", (at) => ({ partition: day(at % 2) })), { passedUnchanged: 1 }],
   ])("finds one that fails %s", (_, runs, counts) => {
     expect(report(runs).flaky).toMatchObject([{ job: "nightly", step: "load", ...counts }]);
@@ -80,7 +88,10 @@ describe("flaky steps", () => {
     ["always fails", pattern("FFFF")],
     ["fails for some partitions", pattern(".F.F.", (at) => ({ partition: day(at) }))],
     ["fails for some config", pattern(".F.F.", (_, sign) => ({ config: { mode: sign } }))],
+    ["was mended by a new password", pattern("F.", (_, sign) => ({ config: { password: `PLANTED-${sign}-x7` } }))],
     ...Object.entries({
+      "password in its source": (sign) => ({ source: `connect(password="PLANTED-${sign}-x7")` }),
+      "password in its SQL": (sign) => ({ sql: [`ATTACH 'postgres://etl:PLANTED-${sign}-x7@db/shop'`] }),
       source: (sign) => ({ source: `return "${sign}"` }),
       SQL: (sign) => ({ sql: [`select "${sign}"`] }),
       "mapping key": (sign) => ({ key: `load[${sign === "F" ? "a" : "b"}]` }),

@@ -1,6 +1,8 @@
 import { createChain } from "../../processors/default-chain.js";
 import { ReportCollector } from "../../report/collector.js";
 import { Masker } from "../../src/masking/masker.js";
+import { runResource } from "../../src/pipeline/run-resource.js";
+import { toSpans } from "../../src/spans/to-spans.js";
 import { RunTrace } from "../../src/trace/run-trace.js";
 import { madeRun } from "../support/made-runs.js";
 
@@ -15,7 +17,8 @@ const chain = createChain({}, new Masker());
 
 export function reportOf(records) {
   const collector = new ReportCollector();
-  for (const record of records) collector.add(RunTrace.of(chain.cleanRun(record)));
+  for (const record of records)
+    collector.add(RunTrace.of(chain.cleanRun(record)), () => RunTrace.of(toSpans(record, runResource({}))));
   return collector.finish([]);
 }
 

@@ -95,7 +95,11 @@ it("names the run, the two levels and what changed, and only the step that doubl
       sinceRunId: "run-12",
       beforeSeconds: expect.closeTo(20, 0),
       afterSeconds: expect.closeTo(40, -0.3),
-      changes: ["SQL of load", "config ops.load.config.batch: 500 → 5"],
+      changes: [
+        "SQL of load",
+        "config ops.load.config.batch: 500 → 5",
+        "config ops.load.config.password (a masked value changed)",
+      ],
     },
   ]);
 });

@@ -22,8 +22,7 @@ export function maskedChanges(a: Summaries, b: Summaries, likeness: Likeness): R
     for (const [name, after] of later.get(partKey(part)) ?? []) {
       const before = earlier.get(partKey(part))?.get(name);
       if (!before) continue;
-      const subjects = part.subject ? [part.subject] : [];
-      const change: Change = { kind: part.kind, subjects, name: name || undefined, change: "changed", masked: true };
+      const change = changeOf(part, name);
       if (differ(before.filter(isKnown), after.filter(isKnown), likeness)) changed.push(change);
       else if (![...before, ...after].every(isKnown)) unknown.push(change);
     }
@@ -31,6 +30,20 @@ export function maskedChanges(a: Summaries, b: Summaries, likeness: Likeness): R
   // A step's note holds masked what the run's config holds as it was given.
   const given = (hidden: Map<string, Hidden>, name = "") => hidden.get("config ")?.get(name)?.every(isKnown);
   return { changed, unknown: onceEach(unknown).filter(({ name }) => !given(earlier, name) || !given(later, name)) };
+}
+
+/** What masking took out of a run, wherever all of that is known. `change` is what to tell if it differs in another. */
+export function maskedValues(clean: Part[], raw: Part[]): { change: Change; values: string[] }[] {
+  const hidden = hiddenIn([clean, raw]);
+  return clean.flatMap((part) =>
+    [...(hidden.get(partKey(part)) ?? [])]
+      .filter(([, values]) => values.length > 0 && values.every(isKnown))
+      .map(([name, values]) => ({ change: changeOf(part, name), values })),
+  );
+}
+
+function changeOf({ kind, subject }: Part, name: string): Change {
+  return { kind, subjects: subject ? [subject] : [], name: name || undefined, change: "changed", masked: true };
 }
 
 /** A masked change joins the visible one of the same thing, if there is one. */

@@ -29,7 +29,7 @@ export function entry(name: string, value: string, run: RunTrace): Entry {
 }
 
 /** A value without what is particular to its run: the run's id and partition, and times close to its own. */
-function steadyValue(value: string, run: RunTrace): string {
+export function steadyValue(value: string, run: RunTrace): string {
   const anchors = [run.endedAt, ...(run.partitions ?? []).map((key) => Date.parse(key.slice(0, 10)) / 1000)];
   const blankIfNear = (text: string, seconds: number): string =>
     anchors.some((anchor) => Math.abs(anchor - seconds) <= NEAR_SECONDS) ? "<time>" : text;
