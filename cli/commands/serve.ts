@@ -3,7 +3,6 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { SETTINGS as CONVALESCE, readConvalesceSettings } from "../../exporters/convalesce/settings.js";
-import { SettingsFingerprintProcessor } from "../../processors/settings/settings-fingerprint-processor.js";
 import { isLoopback } from "../../receivers/relay/access.js";
 import { type RelayOptions, startRelay } from "../../receivers/relay/relay.js";
 import { log } from "../../src/platform/log.js";
@@ -31,7 +30,7 @@ const SETTINGS = {
   apiKey: ["CONVALESCE_API_KEY", text.optional()],
 } as const;
 
-/** The first that is set seals the secrets of stored chunks. Those that are least often replaced come first. */
+/** The first that is set encrypts stored chunks. Those that are least often replaced come first. */
 const SEALING_KEYS = ["CONVALESCE_FINGERPRINT_KEY", "CONVALESCE_INGEST_KEY", "DAGSPAN_TOKEN"];
 const GRACE_MS = 10_000;
 
@@ -58,7 +57,6 @@ async function serve({ host, port, to, verbose }: ServeOptions): Promise<void> {
   const masker = commandMasker();
   const destinations = await openDestinations(to, { command: "serve", verbose, metrics: true }, masker);
   const { pipeline } = destinations;
-  const settings = new SettingsFingerprintProcessor();
   try {
     requireDestination(destinations.names, to);
     const relay = await startRelay({
@@ -69,7 +67,6 @@ async function serve({ host, port, to, verbose }: ServeOptions): Promise<void> {
       pipeline,
       masker,
       chunkDir: join(stateDir(), "chunks"),
-      cleanSettings: (attributes) => settings.processAttributes(attributes, masker),
       sealWith: SEALING_KEYS.flatMap((name) => readVariable(name) ?? []),
       gauges: spoolGauges(destinations.statuses),
       metrics: destinations.metrics,

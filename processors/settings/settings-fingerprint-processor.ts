@@ -69,11 +69,10 @@ export class SettingsFingerprintProcessor extends SpanTransform {
   }
 
   process(span: SpanData, masker: Masker = this.#masker): SpanData {
-    return mapAttributes(span, (attributes) => this.processAttributes(attributes, masker));
+    return mapAttributes(span, (attributes) => this.#processAttributes(attributes, masker));
   }
 
-  /** @internal For the relay, which has settings to store before it has spans. */
-  processAttributes(attributes: Attributes, masker: Masker): Attributes {
+  #processAttributes(attributes: Attributes, masker: Masker): Attributes {
     const settings = settingsIn(attributes);
     if (settings.length === 0) return attributes;
     const result = this.#rewrite(attributes, settings, masker);

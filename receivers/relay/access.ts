@@ -29,10 +29,14 @@ export function gatekeeper(
     if (headers.origin !== undefined) throw new Refusal("browser", "The relay takes no requests from web pages.");
     // Convalesce's client cannot be made to send no key, so without a token any will do.
     if (!expected) return;
-    const given = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
+    const given = bearerOf({ headers }) ?? "";
     if (expected.some((key) => timingSafeEqual(digest(given), key))) return;
     throw new Refusal("unauthorized", "The bearer token is missing, or is not the relay's DAGSPAN_TOKEN.");
   };
+}
+
+export function bearerOf({ headers }: Pick<IncomingMessage, "headers">): string | undefined {
+  return /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
 }
 
 function digest(text: string): Buffer {

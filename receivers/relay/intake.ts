@@ -27,12 +27,12 @@ export function createIntake(pipeline: Pick<Pipeline, "submit">, chunks: ChunkSt
 
   const takeWhole: TakeWhole = (join) => take(async () => runOfObservation(await join()));
 
-  async function takeObservation(entry: Json): Promise<void> {
+  async function takeObservation(entry: Json, senderKey: string | undefined): Promise<void> {
     const observation = checkObservation(entry);
     if (!isChunk(observation)) return take(() => runOfObservation(observation));
     // Senders choose their ids. A digest of one is short, and safe as a file name.
     const key = hash("sha256", `observation ${observation.observation_id}`, "hex");
-    return chunks.add(key, observation, takeWhole);
+    return chunks.add(key, observation, senderKey, takeWhole);
   }
 
   return {
@@ -41,12 +41,12 @@ export function createIntake(pipeline: Pick<Pipeline, "submit">, chunks: ChunkSt
       if (!isDebugFile(body)) throw new Refusal("unreadable", "The body is not a run in Dagster's storage format.");
       return [take(() => runOfDebugFile(body))];
     },
-    observations(body: Json): Promise<void>[] {
+    observations(body: Json, senderKey?: string): Promise<void>[] {
       const entries = entriesOf(body);
       if (!entries) throw new Refusal("unreadable", 'The body has no "observations" list.');
       const most = limits.observationsInRequest;
       if (entries.length > most) throw new Refusal("over_limit", `A request may hold at most ${most} observations.`);
-      return entries.map(takeObservation);
+      return entries.map((entry) => takeObservation(entry, senderKey));
     },
   };
 }

@@ -17,7 +17,7 @@ export const RELAY_LIMITS = {
   /** Under the 10 s after which Convalesce's client gives up, so that it hears why. */
   memoryWaitMs: 4000,
   rememberedIds: 20_000,
-  /** Uncompressed, with those that were set aside. */
+  /** Uncompressed, without those that were set aside. */
   chunkStoreBytes: 1024 * MIB,
   /** Convalesce's client sends what it has spooled only when another run ends, which may be after a weekend. */
   chunkExpiryMs: 72 * HOUR_MS,

@@ -7,9 +7,9 @@ import { log } from "../../src/platform/log.js";
 import { printable } from "../../src/platform/terminal.js";
 import type { GaugeSource } from "../../src/service/metrics.js";
 import { answer, type Listening, pathOf, type ServerOptions, startServer } from "../../src/service/server.js";
-import { gatekeeper } from "./access.js";
+import { bearerOf, gatekeeper } from "./access.js";
 import { bodyReader, parseBody } from "./body.js";
-import type { ChunkMasking } from "./chunks/chunk-masker.js";
+import type { ChunkSealing } from "./chunks/chunk-sealer.js";
 import { ChunkStore, warnOfSweep } from "./chunks/chunk-store.js";
 import { createIntake } from "./intake.js";
 import { RELAY_LIMITS, type RelayLimits } from "./limits.js";
@@ -17,7 +17,7 @@ import { memoryBudget } from "./memory-budget.js";
 import { type PassedRoute, passedRouteOf, passerTo, type Upstream } from "./pass-on.js";
 import { foremost, Refusal, refusalOf } from "./refusal.js";
 
-export interface RelayOptions extends ChunkMasking {
+export interface RelayOptions extends ChunkSealing {
   host: string;
   port: number;
   token?: string;
@@ -56,7 +56,7 @@ export async function startRelay(options: RelayOptions): Promise<Listening> {
   async function take(request: IncomingMessage): Promise<PromiseSettledResult<void>[]> {
     const route = routeOf(request);
     admit(request);
-    const submit = (body: Json) => Promise.allSettled(intake[route](body));
+    const submit = (body: Json) => Promise.allSettled(intake[route](body, bearerOf(request)));
     return withBody(request, (bytes) => withinBudget(() => parseBody(bytes), submit));
   }
 

@@ -1,5 +1,4 @@
 import { onTestFinished } from "vitest";
-import { SettingsFingerprintProcessor } from "../../processors/settings/settings-fingerprint-processor.js";
 import { startRelay } from "../../receivers/relay/relay.js";
 import { createMasker } from "../../src/masking/settings.js";
 import { scratch } from "../support/processes.js";
@@ -7,14 +6,12 @@ import { rawPipeline } from "../support/raw-pipeline.js";
 
 /** A relay in this process. `runs` are those that it recorded; `before`, if set, is awaited first and may refuse one. */
 export async function relayHere(options = {}) {
-  const settings = new SettingsFingerprintProcessor();
   const masker = createMasker();
   const relay = { runs: [], before: undefined, chunkDir: options.chunkDir ?? scratch() };
   const server = await startRelay({
     host: "127.0.0.1",
     port: 0,
     chunkDir: relay.chunkDir,
-    cleanSettings: (attributes) => settings.processAttributes(attributes, masker),
     masker,
     pipeline: rawPipeline("relay", async (run) => {
       await relay.before?.(run);

@@ -31,7 +31,8 @@ export async function post(url, body, headers = {}) {
   return { status: response.status, text: await response.text(), headers: response.headers };
 }
 
-export const postObservations = ({ url }, observations, headers) =>
+/** Convalesce's client always sends a key. */
+export const postObservations = ({ url }, observations, headers = { authorization: "Bearer a-client-key" }) =>
   post(`${url}/v1/observations`, { observations }, headers);
 
 /** The observations that the reference client sent for a recorded run: one, or its chunks. */

@@ -6,7 +6,7 @@ import { documentsIn } from "../../../src/input/documents.js";
 import { checked, InputError } from "../../../src/input/limits.js";
 import { isMissing, UNFINISHED, unlessMissing, writeDurably } from "../../../src/platform/durable-file.js";
 import { isObject, stringifyJson } from "../../../src/platform/json.js";
-import { type MaskedChunk, maskedChunk } from "./masked-chunk.js";
+import { type StoredChunk, storedChunk } from "./stored-chunk.js";
 
 /** What a chunk's file name says, so that a listing reads no file. */
 export interface ChunkName {
@@ -80,15 +80,15 @@ export class ChunkFolder {
     return `${title}, with ${names.length} of its ${names[0]?.total} chunks in ${join(this.path, key)}.*`;
   }
 
-  async write(name: ChunkName, chunk: MaskedChunk): Promise<void> {
+  async write(name: ChunkName, chunk: StoredChunk): Promise<void> {
     await writeDurably(this.#pathOf(name), await compress(stringifyJson(chunk), { level: 1 }));
   }
 
   /** Undefined if the file is gone or damaged, which gzip's checksum shows. */
-  async read(name: ChunkName): Promise<MaskedChunk | undefined> {
+  async read(name: ChunkName): Promise<StoredChunk | undefined> {
     try {
       const [document] = documentsIn(await readFile(this.#pathOf(name)));
-      return checked(maskedChunk, document?.parse(), "the chunk");
+      return checked(storedChunk, document?.parse(), "the chunk");
     } catch (error) {
       if (error instanceof InputError || isMissing(error)) return undefined;
       throw error;

@@ -6,10 +6,11 @@ import { log, messageOf } from "../../../src/platform/log.js";
 import type { GaugeSource } from "../../../src/service/metrics.js";
 import type { RelayLimits } from "../limits.js";
 import { weigh } from "../memory-budget.js";
+import { Refusal } from "../refusal.js";
 import { bytesOf, ChunkFolder, type ChunkName, type Held } from "./chunk-folder.js";
-import { ChunkMasker, type ChunkMasking, type InHand } from "./chunk-masker.js";
-import { forgetDone, makeRoom, setAside } from "./expiry.js";
-import type { MaskedChunk } from "./masked-chunk.js";
+import { ChunkSealer, type ChunkSealing, type InHand } from "./chunk-sealer.js";
+import { forgetDone, setAside } from "./expiry.js";
+import type { StoredChunk } from "./stored-chunk.js";
 
 /** Records the observation that `join` gives. It is a function so that the caller can first reserve memory for it. */
 export type TakeWhole = (join: () => Promise<Observation>) => Promise<void>;
@@ -21,12 +22,12 @@ const BLOCK_BYTES = 4096;
 class MissingChunk extends Error {}
 
 /**
- * Keeps chunks on disk, masked, until their run is whole. Relays may share the folder, so it alone says what is held.
+ * Keeps chunks on disk, encrypted, until their run is whole. Relays may share the folder, so it alone says what is held.
  * Each lists it after storing a chunk, so the last to store sees them all. No lock is needed, and none outlives a kill:
  * at worst two relays record one run, under the same ids.
  */
 export class ChunkStore {
-  readonly #masker: ChunkMasker;
+  readonly #sealer: ChunkSealer;
   readonly #mutexes = new Map<string, LimitFunction>();
   /** The latest listing. */
   #held = new Map<string, Held>();
@@ -35,9 +36,9 @@ export class ChunkStore {
   readonly #folder: ChunkFolder;
   readonly #limits: RelayLimits;
 
-  constructor(path: string, masking: ChunkMasking, limits: RelayLimits) {
+  constructor(path: string, sealing: ChunkSealing, limits: RelayLimits) {
     this.#folder = new ChunkFolder(path);
-    this.#masker = new ChunkMasker(this.#folder, masking);
+    this.#sealer = new ChunkSealer(sealing);
     this.#limits = limits;
   }
 
@@ -45,7 +46,7 @@ export class ChunkStore {
    * Resolves once the chunk is on disk or, if it is the one that its run lacked, once `take` has. That one need not be
    * stored: until it is acknowledged its sender has it, and sends it again after a refusal or a crash.
    */
-  add(key: string, chunk: Observation, take: TakeWhole): Promise<void> {
+  add(key: string, chunk: Observation, senderKey: string | undefined, take: TakeWhole): Promise<void> {
     const bytes = Math.max(weigh(chunk), BLOCK_BYTES);
     const name = { key, index: chunk.chunk_index ?? 0, total: chunk.chunk_count ?? 1, bytes };
     return this.#exclusively(key, async () => {
@@ -56,11 +57,11 @@ export class ChunkStore {
           throw new InputError("the chunks of one observation disagree about their number");
         if (!held.done && isWhole([...others, name])) {
           if (bytesOf({ ...held, names: [...others, name] }) > LIMITS.uncompressedBytes) throw tooLarge();
-          if (await this.#record(held, take, { name, chunk })) return;
+          if (await this.#record(held, take, { name, chunk, senderKey })) return;
         } else if (held.done || others.length < held.names.length) {
           if (isFirstLook) count("skipped", "relay", "repeat");
           return held.done ? this.#discard(held) : undefined;
-        } else await this.#store(held, { name, chunk });
+        } else await this.#store(held, { name, chunk, senderKey });
       }
     });
   }
@@ -80,7 +81,11 @@ export class ChunkStore {
     return [
       { name: "relay_incomplete_runs", help: "Runs that still lack a chunk.", read: runs(false) },
       { name: "relay_set_aside_runs", help: "Runs whose other chunks did not come.", read: runs(true) },
-      { name: "relay_chunk_bytes", help: "The uncompressed size of the chunks of both.", read: () => this.#bytes() },
+      {
+        name: "relay_chunk_bytes",
+        help: "The uncompressed size of the chunks of both.",
+        read: () => bytesIn(this.#incomplete()),
+      },
     ];
   }
 
@@ -90,15 +95,17 @@ export class ChunkStore {
     await mutex(() => task().finally(() => mutex.pendingCount === 0 && this.#mutexes.delete(key)));
   }
 
-  async #store(held: Held, { name, chunk }: InHand): Promise<void> {
+  async #store(held: Held, inHand: InHand): Promise<void> {
+    const { name } = inHand;
     if (bytesOf(held) + name.bytes > LIMITS.uncompressedBytes) throw tooLarge();
-    const excess = this.#bytes() + this.#writingBytes + name.bytes - this.#limits.chunkStoreBytes;
+    // What was set aside is never deleted, so it must not count, or in the end it would keep out every new run.
+    const waiting = this.#incomplete().filter(({ aside }) => !aside);
+    if (bytesIn(waiting) + this.#writingBytes + name.bytes > this.#limits.chunkStoreBytes)
+      throw new Refusal("full", "The relay holds too many chunks of runs that are not whole yet.");
     this.#writingBytes += name.bytes;
     try {
-      const spare = this.#incomplete().filter(({ key, aside }) => aside && key !== name.key);
-      if (excess > 0) await makeRoom(this.#folder, spare, excess);
       if (held.aside) await this.#folder.unmark(name.key, "aside");
-      await this.#masker.write(held.names, { name, chunk });
+      await this.#folder.write(name, await this.#sealer.seal(inHand));
       this.#held.set(name.key, { ...held, names: [...held.names, name], aside: false });
     } finally {
       this.#writingBytes -= name.bytes;
@@ -119,7 +126,11 @@ export class ChunkStore {
   async #record(held: Held, take: TakeWhole, last?: InHand): Promise<boolean> {
     const names = held.names.filter(({ index }) => index !== last?.name.index);
     try {
-      await take(() => this.#masker.join(held.key, names, (name) => this.#stored(name), last));
+      await take(async () => {
+        const stored = new Map<number, StoredChunk>();
+        for (const name of names) stored.set(name.index, await this.#stored(name));
+        return this.#sealer.join(held.key, stored, last);
+      });
     } catch (error) {
       if (error instanceof MissingChunk) return false;
       throw error;
@@ -129,7 +140,7 @@ export class ChunkStore {
     return true;
   }
 
-  async #stored(name: ChunkName): Promise<MaskedChunk> {
+  async #stored(name: ChunkName): Promise<StoredChunk> {
     const stored = await this.#folder.read(name);
     if (stored) return stored;
     await this.#folder.remove(name);
@@ -141,7 +152,6 @@ export class ChunkStore {
   }
 
   async #discard(held: Held): Promise<void> {
-    this.#masker.forget(held.key, held.names);
     await this.#folder.discard(held);
     this.#held.delete(held.key);
   }
@@ -154,10 +164,10 @@ export class ChunkStore {
   #incomplete(): Held[] {
     return [...this.#held.values()].filter(({ names, done }) => names.length > 0 && !done);
   }
+}
 
-  #bytes(): number {
-    return this.#incomplete().reduce((sum, held) => sum + bytesOf(held), 0);
-  }
+function bytesIn(runs: Held[]): number {
+  return runs.reduce((sum, held) => sum + bytesOf(held), 0);
 }
 
 function isWhole(names: ChunkName[]): boolean {

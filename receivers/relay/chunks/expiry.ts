@@ -1,10 +1,9 @@
 import { count } from "../../../src/platform/counters.js";
 import { log } from "../../../src/platform/log.js";
 import type { RelayLimits } from "../limits.js";
-import { Refusal } from "../refusal.js";
-import { bytesOf, ChunkFolder, type Held } from "./chunk-folder.js";
+import { ChunkFolder, type Held } from "./chunk-folder.js";
 
-const CURE = "To send such a run, give its `dagster debug export` to `dagspan send`.";
+const CURE = "To send such a run, give its `dagster debug export` to `dagspan send`, and then delete its chunks.";
 
 /** The chunks stay where they are, so that a late one still completes the run. */
 export async function setAside(folder: ChunkFolder, held: Held): Promise<void> {
@@ -22,21 +21,6 @@ export async function setAsideReport(path: string): Promise<string[]> {
     if (held.aside && !held.done && held.names.length > 0) lines.push(`  ${await folder.describe(held)}`);
   }
   return lines.length > 0 ? [`Set aside by the relay as incomplete. ${CURE}`, ...lines] : [];
-}
-
-/** Frees `bytes` at the cost of runs that were set aside, oldest first. If they would not be enough, none goes. */
-export async function makeRoom(folder: ChunkFolder, spare: Held[], bytes: number): Promise<void> {
-  if (spare.reduce((sum, held) => sum + bytesOf(held), 0) < bytes) {
-    throw new Refusal("full", "The relay holds too many chunks of runs that are not whole yet.");
-  }
-  let freed = 0;
-  for (const { held } of await oldestFirst(folder, spare)) {
-    if (freed >= bytes) return;
-    log.error(`Deleted to make room for new runs: ${await folder.describe(held)} ${CURE}`);
-    count("dropped", "relay", "incomplete");
-    await folder.discard(held);
-    freed += bytesOf(held);
-  }
 }
 
 export async function forgetDone(folder: ChunkFolder, listing: Held[], limits: RelayLimits): Promise<void> {

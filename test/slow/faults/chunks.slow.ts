@@ -18,14 +18,15 @@ import {
   runIdOf,
   serve,
 } from "../../support/relay.js";
+import { sent } from "../../support/runs.js";
 
 const WIDE = observationsOf("1.13/wide-run");
 const SECRET = "tq83-Vn2k-Lw90";
 const TOKEN = "a-relay-token";
 const dropped = (reason) => watchCount({ outcome: "dropped", component: "relay", reason });
 
-async function send(relay, chunks) {
-  for (const chunk of chunks) expect(await postObservations(relay, [chunk])).toMatchObject({ status: 200 });
+async function send(relay, chunks, headers) {
+  for (const chunk of chunks) expect(await postObservations(relay, [chunk], headers)).toMatchObject({ status: 200 });
 }
 
 async function restarted(relay, options) {
@@ -58,11 +59,10 @@ function splitSecret() {
   return { named, bare, last };
 }
 
-/** What would leave, less the declarations, which name a stored chunk's secrets by another path. */
-const cleaned = (run) =>
-  JSON.parse(
-    JSON.stringify(createChain().cleanRun(run), (key, value) => (key === "dagspan.withheld" ? undefined : value)),
-  );
+/** What would leave. */
+const cleaned = (run) => JSON.parse(JSON.stringify(createChain().cleanRun(run)));
+
+const messageOf = (run) => cleaned(run).at(-1).attributes["dagster.run.message"];
 
 describe("the chunks of a run", () => {
   it("give the run once, in any order and however often they come", async () => {
@@ -83,8 +83,8 @@ describe("the chunks of a run", () => {
 
   it("give the same spans after a restart as they do from files, references and fingerprints included", async () => {
     vi.stubEnv("CONVALESCE_FINGERPRINT_KEY", "fingerprint-key-1");
-    const chunks = RECORDINGS.map(({ id }) => observationsOf(id)).map((sent) =>
-      sent.length > 1 ? sent : byKey(sent[0]),
+    const chunks = RECORDINGS.map(({ id }) => observationsOf(id)).map((parts) =>
+      parts.length > 1 ? parts : byKey(parts[0]),
     );
     const first = await relayHere({ sealWith: [TOKEN] });
     for (const run of chunks) await postObservations(first, run.slice(0, -1));
@@ -172,11 +172,13 @@ describe("two relays on one folder", () => {
   });
 
   it("send a run that one left whole on disk as it died", async () => {
-    const [one, two] = [await relayHere(), await relayHere()];
+    const [one, two] = [await relayHere({ sealWith: [TOKEN] }), await relayHere({ sealWith: [TOKEN] })];
     await send(one, WIDE.slice(0, 3));
     await send(two, WIDE.slice(3));
     cpSync(two.chunkDir, one.chunkDir, { recursive: true });
-    expect((await restarted(one)).runs.map(cleaned)).toEqual([cleaned(await fromFiles("1.13/wide-run"))]);
+    expect((await restarted(one, { sealWith: [TOKEN] })).runs.map(cleaned)).toEqual([
+      cleaned(await fromFiles("1.13/wide-run")),
+    ]);
   });
 
   it("leave alone a file that the other is writing, and clear one that a crash left", async () => {
@@ -199,16 +201,15 @@ describe("the chunk store", () => {
     expect(relay.runs).toHaveLength(2);
   });
 
-  it("when full, gives a new run the room of one that was set aside, and counts the loss", async () => {
-    const [lost, options] = [dropped("incomplete"), { limits: { chunkStoreBytes: 9000 } }];
+  it("takes new runs beside those that were set aside, which late chunks still complete", async () => {
+    const options = { limits: { chunkStoreBytes: 9000 } };
     const [old, other, fresh] = [1, 2, 3].map(() => newObservation()).map((run) => chunksOf(run, [{}, run.payload]));
     const first = await relayHere(options);
     await send(first, [old[0], other[0]]);
     age(first.chunkDir);
     const relay = await restarted(first, options);
-    expect(lost()).toBe(0);
-    await send(relay, fresh);
-    expect([lost(), relay.runs.length, await metric(relay.url, "dagspan_relay_set_aside_runs")]).toEqual([1, 1, 1]);
+    await send(relay, [...fresh, old[1], other[1]]);
+    expect(relay.runIds()).toEqual([fresh, old, other].map(([, last]) => runIdOf(last)));
   });
 
   it("does not acknowledge a chunk that it could not write", async () => {
@@ -241,26 +242,31 @@ describe("the chunk store", () => {
 });
 
 describe("secrets in chunks", () => {
+  it("cannot be read on disk, nor can personal data, before any chunk shows them for what they are", async () => {
+    const { bare } = splitSecret();
+    const metadata = { owner: { text: "Jane Roe" }, card_number: { value: 4111111111111111 } };
+    const steps = [
+      { step_key: "load", sql: { statements: [{ statement: "insert into t values ('ada@example.com')" }] } },
+    ];
+    const relay = await relayHere();
+    await send(relay, [{ ...bare, payload: { ...bare.payload, steps, asset_metadata: { orders: metadata } } }]);
+    expect(gunzippedIn(relay.chunkDir)).toContain('"load"');
+    expect(gunzippedIn(relay.chunkDir)).not.toMatch(new RegExp(`${SECRET}|Jane Roe|4111111111111111|ada@`));
+  });
+
   it.each([
-    ["named", "bare"],
-    ["bare", "named"],
-  ])("are masked in all, on disk and after a restart, when the %s one comes before the %s", async (...order) => {
+    ["named", "bare", "last"],
+    ["bare", "named", "last"],
+    ["bare", "last", "named"],
+    ["named", "last", "bare"],
+  ])("are masked in all after a restart, with only the client's key, in the order %s, %s, %s", async (...order) => {
     const chunks = splitSecret();
-    const first = await relayHere({ sealWith: [TOKEN] });
+    const first = await relayHere();
     await send(first, [chunks[order[0]], chunks[order[1]]]);
     expect(gunzippedIn(first.chunkDir)).not.toContain(SECRET);
     const relay = await restarted(first);
-    await send(relay, [chunks.last]);
-    expect(relay.runs[0].dagster_event.message).toBe("The server did not like ***");
-  });
-
-  it("are masked in those from before a restart by the one that comes after it", async () => {
-    const { named, bare, last } = splitSecret();
-    const first = await relayHere();
-    await send(first, [bare, last]);
-    const relay = await restarted(first);
-    await send(relay, [named]);
-    expect(JSON.stringify(relay.runs)).toContain("did not like ***");
+    await send(relay, [chunks[order[2]]]);
+    expect(messageOf(relay.runs[0])).toBe("The server did not like ***");
   });
 
   it.each([
@@ -274,30 +280,28 @@ describe("secrets in chunks", () => {
     await send(two, [chunks[order[0]]]);
     expect(gunzippedIn(one.chunkDir)).not.toContain(SECRET);
     await send(two, [chunks[order[1]]]);
-    expect(two.runs[0].dagster_event.message).toBe("The server did not like ***");
+    expect(messageOf(two.runs[0])).toBe("The server did not like ***");
   });
 
-  it.each([[[]], [[TOKEN]]])(
-    "do not leave when two relays stored theirs at once, with the keys %j",
-    async (sealWith) => {
-      const { named, bare, last } = splitSecret();
-      const [one, two] = [await relayHere({ sealWith }), await relayHere({ sealWith })];
-      await send(one, [named]);
-      await send(two, [bare, last]);
-      cpSync(one.chunkDir, two.chunkDir, { recursive: true });
-      const { runs } = await restarted(two, { sealWith });
-      expect(runs[0].dagster_event.message).toBe(sealWith.length > 0 ? "The server did not like ***" : "***");
-    },
-  );
+  it("wait for their sender when a run is left whole on disk, and only the sender has the key", async () => {
+    const { named, bare, last } = splitSecret();
+    const [one, two] = [await relayHere(), await relayHere()];
+    await send(one, [named]);
+    await send(two, [bare, last]);
+    cpSync(one.chunkDir, two.chunkDir, { recursive: true });
+    const relay = await restarted(two);
+    await send(relay, [last]);
+    expect(relay.runs.map(messageOf)).toEqual(["The server did not like ***"]);
+  });
 
   it.each([
-    ["there is no key", [], []],
-    ["the key has changed", [TOKEN], ["another-token"]],
-  ])("cost later chunks their text, and not the run, when %s", async (_, before, after) => {
+    ["nobody has a key", [], [], {}],
+    ["the key has changed", [TOKEN], ["another-token"], undefined],
+  ])("cost the run its text, and no more, when %s", async (_, before, after, headers) => {
     const { named, bare, last } = splitSecret();
     last.payload.steps = [{ step_key: "load", config: { name: SECRET }, sql: { statements: [{ statement: SECRET }] } }];
     const first = await relayHere({ sealWith: before });
-    await send(first, [named]);
+    await send(first, [named], headers);
     const relay = await restarted(first, { sealWith: after });
     await send(relay, [bare]);
     expect(gunzippedIn(relay.chunkDir)).not.toContain(SECRET);
@@ -315,7 +319,7 @@ describe("secrets in chunks", () => {
     const chunks = RECORDINGS.map(({ id }) => observationsOf(id)).flatMap(([whole, isSplit], index) =>
       isSplit ? [] : [[RECORDINGS[index].id, ...chunksOf(whole, [{ other: { password: SECRET } }, whole.payload])]],
     );
-    const first = await relayHere();
+    const first = await relayHere({ sealWith: [TOKEN] });
     for (const [, named] of chunks) await send(first, [named]);
     const relay = await restarted(first);
     for (const [id, , rest] of chunks) {
@@ -339,20 +343,6 @@ describe("secrets in chunks", () => {
     expect(relay.output.stdout).toContain("did not like ***");
   });
 
-  it("are declared by their place in the whole run", async () => {
-    const observation = { ...newObservation(), excluded: [] };
-    const chunks = chunksOf(observation, [
-      { dagster_run: observation.payload.dagster_run, steps: [{ step_key: "a" }, { step_key: "b" }] },
-      { steps: [{ step_key: "c", config: { password: SECRET } }] },
-      {},
-    ]);
-    const first = await relayHere({ sealWith: [TOKEN] });
-    await send(first, chunks.slice(0, 2));
-    const relay = await restarted(first, { sealWith: [TOKEN] });
-    await send(relay, chunks.slice(2));
-    expect(relay.runs[0].excluded).toEqual([{ path: "steps[2].config.password", reason: "secret redacted" }]);
-  });
-
   it("leave a setting the fingerprint of its real value", async () => {
     const [known] = JSON.parse(readFileSync(join(FIXTURES, "cases/settings.json"), "utf8")).collection;
     vi.stubEnv("CONVALESCE_INGEST_KEY", known.ingest_key);
@@ -367,6 +357,6 @@ describe("secrets in chunks", () => {
     expect(gunzippedIn(first.chunkDir)).not.toContain(known.env.API_KEY);
     const relay = await restarted(first);
     await send(relay, [run]);
-    expect(relay.runs[0].steps[0].settings).toEqual(known.expected);
+    expect((await sent(relay.runs[0])).payload.steps[0].settings).toEqual(known.expected);
   });
 });

@@ -1,6 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
+import { relayHere } from "../../relay/in-process.js";
 import { startConvalesce } from "../../support/convalesce-receiver.js";
 import { scratch } from "../../support/processes.js";
 import { chunksOf, observationsOf, postObservations, serve } from "../../support/relay.js";
@@ -32,4 +33,19 @@ it("completes a stored run as if it had come whole, and takes a recorded run's l
   expect(payload.event_log).toHaveLength(waiting.payload.event_log.length);
   expect(payload).toEqual(whole.observations[0].payload);
   expect(excluded).toEqual(expect.arrayContaining(whole.observations[0].excluded));
+});
+
+it("masks the rest of a run for the secrets that were sealed beside a masked chunk", async () => {
+  const chunkDir = scratch();
+  cpSync(join(STORED_V1, "chunks-with-sealed-secrets"), chunkDir, { recursive: true });
+  const relay = await relayHere({ chunkDir, sealWith: ["a-relay-token"] });
+  const whole = { tool: "dagster", event: "run_status", observation_id: "sealed-secrets" };
+  const dagster_event = { event_type_value: "PIPELINE_FAILURE", message: "The server did not like PLANTED-tq83-Vn2k" };
+  await postObservations(relay, [chunksOf(whole, [{}, { dagster_event }])[1]]);
+  expect(relay.runs).toMatchObject([
+    {
+      dagster_run: { run_config: { host: "db.example.com", password: "***" } },
+      dagster_event: { message: "The server did not like ***" },
+    },
+  ]);
 });

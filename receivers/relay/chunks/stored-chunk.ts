@@ -5,9 +5,8 @@ import type { Masker } from "../../../src/masking/masker.js";
 import type { JsonObject } from "../../../src/platform/json.js";
 import { exclusions, userMap } from "../../../src/run/record.js";
 import { withoutFreeText } from "./free-text.js";
-import { type CleanSettings, withCleanSettings } from "./settings.js";
 
-export const maskedChunk = z.object({
+export const storedChunk = z.object({
   format: z.literal(1),
   payload: userMap,
   tool_version: z.string().nullish(),
@@ -15,56 +14,45 @@ export const maskedChunk = z.object({
   excluded: exclusions,
   /** What the relay took out, by path in this chunk's. */
   withheld: exclusions,
-  /** The secrets that this chunk was the first to show, if any. Empty if there was nothing to seal them with. */
+  /** The chunk as it was sent, encrypted. The rest is then only its outline. */
+  original: z.string().optional(),
+  /** Of a chunk that was stored masked, with no original: its secrets, encrypted, and the chunks whose secrets it lacks. */
   sealed: z.string().optional(),
-  /** The chunks whose secrets this one is known not to hold. */
   masked_for: z.array(z.number()).optional(),
 });
 
 /** A chunk as it is kept on disk. */
-export type MaskedChunk = z.output<typeof maskedChunk>;
+export type StoredChunk = z.output<typeof storedChunk>;
 
-/** The secrets that each chunk of a run was the first to show, by its index. Undefined if they cannot be recalled. */
-export type Lessons = ReadonlyMap<number, string[] | undefined>;
-
-export interface Learnt {
-  lessons: Lessons;
-  /** It knows all that can be recalled. */
-  masker: Masker;
+export function asSent({ payload, tool_version, excluded = [] }: Observation): StoredChunk {
+  return { format: 1, payload, tool_version, excluded, withheld: [] };
 }
 
-const UNCHECKED = "text not checked against an earlier chunk";
-
-export function maskChunk(chunk: Observation, learnt: Learnt, cleanSettings: CleanSettings): MaskedChunk {
-  const { tool_version, excluded = [] } = chunk;
-  return maskAgain({ format: 1, tool_version, excluded, ...withCleanSettings(chunk.payload, cleanSettings) }, learnt);
+/** What may be read without the key: names, ids, statuses and times. */
+export function outlineOf(chunk: StoredChunk, masker: Masker): StoredChunk {
+  const outline = { ...chunk, payload: withoutFreeText(chunk.payload, "") as JsonObject };
+  const withheld = Object.keys(chunk.payload).map((path) => ({
+    path,
+    reason: "text not recovered from stored chunks",
+  }));
+  return masked({ ...outline, withheld }, masker.knowing(masker.secretsIn(chunk.payload)));
 }
 
-/** Any text could hold a secret that cannot be recalled, so a chunk that was never masked for that one loses it all. */
-export function maskAgain(chunk: MaskedChunk, { masker, lessons }: Learnt): MaskedChunk {
-  const { payload, tool_version, excluded, withheld, sealed, masked_for = [] } = chunk;
+export function masked({ payload, tool_version, excluded, withheld }: StoredChunk, masker: Masker): StoredChunk {
   const declared = [...withheld];
-  let masked = masker.json(payload, (path, reason) => declared.push({ path, reason }));
-  const unmet = [...lessons].filter(([index, secrets]) => secrets?.length !== 0 && !masked_for.includes(index));
-  if (unmet.some(([, secrets]) => !secrets)) {
-    masked = withoutFreeText(masked, "") as JsonObject;
-    for (const path of Object.keys(masked)) declared.push({ path, reason: UNCHECKED });
-  }
-  const maskAll = (items: MaskedChunk["withheld"]): MaskedChunk["withheld"] =>
+  const maskAll = (items: StoredChunk["withheld"]): StoredChunk["withheld"] =>
     items.map(({ path, reason }) => ({ path: masker.text(path), reason: masker.text(reason) }));
   return {
     format: 1,
-    payload: masked,
+    payload: masker.json(payload, (path, reason) => declared.push({ path, reason })),
     tool_version: tool_version && masker.text(tool_version),
     excluded: maskAll(excluded),
     withheld: maskAll(declared),
-    sealed,
-    masked_for: [...masked_for, ...unmet.map(([index]) => index)],
   };
 }
 
 /** The whole observation from all of its chunks, in order. */
-export function joinMasked(id: string, chunks: readonly MaskedChunk[]): Observation {
+export function joinStored(id: string, chunks: readonly StoredChunk[]): Observation {
   const envelope = { tool: "dagster", event: "run_status", observation_id: id, chunk_count: chunks.length };
   // A list that was split starts again at 0 in each chunk.
   const before = new Map<string, number>();
