@@ -4,6 +4,7 @@ import { AppriseProgram } from "../exporters/apprise/program.js";
 import { SpoolingExporter } from "../src/delivery/spooling-exporter.js";
 import type { CleanedSurvey, ConditionKind } from "../src/pipeline/conditions.js";
 import { count } from "../src/platform/counters.js";
+import { isFinished } from "../src/run/record.js";
 import { ATTR } from "../src/spans/names.js";
 import type { SpanData } from "../src/spans/span.js";
 import { RunGatherer } from "../src/trace/gather.js";
@@ -41,14 +42,14 @@ export class AppriseExporter extends SpoolingExporter {
 
   constructor(options?: AppriseExporterOptions);
   /** @internal */
-  constructor(options: AppriseExporterOptions, watching: Watching | undefined);
-  constructor(options: AppriseExporterOptions = {}, watching?: Watching) {
+  constructor(options: AppriseExporterOptions, watching: Watching | undefined, relay?: string);
+  constructor(options: AppriseExporterOptions = {}, watching?: Watching, relay?: string) {
     const settings = readAlertSettings(options);
     const urls = urlsOf(settings);
     super(urls);
     this.#settings = settings;
     this.#audience = audienceOf(settings);
-    this.#source = new Source(settings, watching);
+    this.#source = new Source(settings, watching, relay);
     if (urls.length === 0) return;
     const folder = settings.spool ? join(settings.stateDir, "alerts") : undefined;
     const store = folder ? new DiskStore(folder) : memoryStore();
@@ -61,7 +62,11 @@ export class AppriseExporter extends SpoolingExporter {
   /** @internal */
   async exportRun(run: RunTrace): Promise<void> {
     if (!this.#dispatcher) return;
-    const decisions = [this.#decide(run, this.#dispatcher.channelIds), this.#decideOnChecks(run)];
+    const decisions = [
+      this.#decide(run, this.#dispatcher.channelIds),
+      this.#decideOnChecks(run),
+      this.#decideOnEnd(run),
+    ];
     if (!decisions.some(Boolean)) return;
     await this.#dispatcher.dispatch((outcomes) => {
       for (const decide of decisions) decide?.(outcomes);
@@ -135,13 +140,18 @@ export class AppriseExporter extends SpoolingExporter {
   }
 
   #decideOnChecks(run: RunTrace): Decision | undefined {
-    if (!this.#tellsOf("check") || !["SUCCESS", "FAILURE", "CANCELED"].includes(run.status)) return undefined;
+    if (!this.#tellsOf("check") || !isFinished(run.status)) return undefined;
     const results = checkResultsOf(run);
     if (results.passed.length + results.failed.length === 0) return undefined;
     const channels = this.#audience.monitors(run) ? this.#audience.channelsFor(run) : [];
     // Only a failure's report knows the run's secrets, which a check's description may quote.
     const report = this.#report(run, results.failed.length > 0 ? "failure" : "recovery");
     return (outcomes) => outcomes.checked(report, results, channels, this.#settings.errorDetail);
+  }
+
+  #decideOnEnd(run: RunTrace): Decision | undefined {
+    const isNews = isFinished(run.status) && !run.span.attributes[ATTR.historical];
+    return isNews && this.#tellsOf("silent") ? (outcomes) => outcomes.ended(run) : undefined;
   }
 
   #report(run: RunTrace, kind: Notice["kind"]): Report {

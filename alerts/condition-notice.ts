@@ -13,6 +13,7 @@ import type { Notice } from "./state.js";
 
 /** Where the pages of Dagster's UI begin, after any prefix. */
 const PAGE = /\/(?:deployment|health|locations)(?:\/.*)?$/;
+const LACKS: Record<string, string> = { daemon: "No heartbeat", webserver: "No word of runs or their failures" };
 
 /** What a message says of a condition. `report` is on its span, which reads as a run that has no steps. */
 export function conditionNotice(about: ConditionKind, report: Report, settings: AlertSettings): Notice {
@@ -30,6 +31,7 @@ export function conditionNotice(about: ConditionKind, report: Report, settings: 
   }
   const error = errorText(errorOf(exceptionOf(run.span)).text, quote, settings.errorDetail) || undefined;
   const name = [run.text(ATTR.triggerType), run.text(NAMED_BY[about]) ?? "(name withheld)"].filter(Boolean).join(" ");
+  const lack = LACKS[about];
   return {
     ...notice,
     name: quote.name(name),
@@ -37,7 +39,7 @@ export function conditionNotice(about: ConditionKind, report: Report, settings: 
     place: about === "location" ? undefined : notice.place,
     link: linkOf(report, settings.dagsterUiBaseUrl),
     error,
-    ...(about === "daemon" && { error: lasting("No heartbeat"), isNamed: true, note: error && `Last error: ${error}` }),
+    ...(lack && { error: lasting(lack), isNamed: true, note: error && `Last error: ${error}` }),
   };
 }
 

@@ -3,20 +3,17 @@ import { withoutLocalhost } from "../src/platform/localhost.js";
 import { hashOf } from "./hash.js";
 import type { Marks, State } from "./state.js";
 
-/** What tells a run's deployment from others. Only Dagster+ gives one a name. */
-export function marksOf(instance: string | undefined, address: string | undefined, titlePrefix: string): Marks {
-  return {
-    instance,
-    address: address && hashOf(withoutLocalhost(address).replace(/\/+$/, "")),
-    prefix: hashOf(titlePrefix),
-  };
+export function addressMark(address: string | undefined): string | undefined {
+  return address && hashOf(withoutLocalhost(address).replace(/\/+$/, ""));
 }
 
 /** The id of the deployment with these marks. The first is "", and owns what was stored before there were ids. */
 export function deploymentOf({ deployments }: State, marks: Marks): string {
-  const [id, known] = deployments.where((row) => marks.instance !== undefined && row.instance === marks.instance)[0] ??
-    deployments.where((row) => agree(row, marks))[0] ?? [deployments.size === 0 ? "" : hashOf(randomUUID())];
-  const latest = { ...marks, instance: marks.instance ?? known?.instance, address: marks.address ?? known?.address };
+  const sharing = (mark: keyof Marks) => deployments.where((row) => Boolean(marks[mark]) && row[mark] === marks[mark]);
+  const [found] = [...sharing("instance"), ...deployments.where((row) => agree(row, marks)), ...sharing("relay")];
+  const [id, known] = found ?? [deployments.size === 0 ? "" : hashOf(randomUUID())];
+  const { instance = known?.instance, relay = known?.relay, address = known?.address, prefix } = marks;
+  const latest = { instance, relay, address, prefix };
   if (hashOf(latest) !== hashOf(known)) deployments.set(id, latest);
   return id;
 }

@@ -1,4 +1,5 @@
 import type { Service } from "../exporters/apprise/service.js";
+import type { RunRetries } from "../src/dagster/run-retries.js";
 import type { ConditionKind } from "../src/pipeline/conditions.js";
 import { count } from "../src/platform/counters.js";
 import { durationInWords } from "../src/platform/duration.js";
@@ -15,7 +16,7 @@ import type { Report } from "./report.js";
 import type { AlertSettings } from "./settings.js";
 import type { Source } from "./source.js";
 import { StandingAlerts } from "./standing.js";
-import type { Failure, Notice, State } from "./state.js";
+import type { Failure, Notice, Standing, State } from "./state.js";
 import { applySurvey, type Holding } from "./survey.js";
 
 const MOST_RETRIES_AWAITED = 2000;
@@ -40,21 +41,21 @@ export class Outcomes {
     const attempt = attemptOf(run);
     const changed = changedSinceSuccess(this.#state, report);
     const latest: Notice = { ...report.notice, changed, ...(attempt > 1 && { attempts: attempt }) };
-    const overtaken = this.#isOvertaken(run);
+    const [overtaken, isRetried] = [this.#isOvertaken(run), willRetry(run, this.#source.retries)];
     this.#noteRetry(run);
     for (const channel of channels) {
       const key = hashOf(channel, familyOf(run));
       const waiting = this.#state.retries.get(key);
       if (!this.#isNew(channel, run.id)) {
         // Dagster tags a run after it fails, so the same run may come again with the news that no retry follows.
-        if (waiting?.notice.runId === latest.runId && !willRetry(run)) this.#release(key);
+        if (waiting?.notice.runId === latest.runId && !isRetried) this.#release(key);
       } else if (overtaken) {
         if (waiting) this.#state.retries.set(key, { ...waiting, notice: withFirstCause(waiting.notice, latest) });
         count("skipped", "apprise", "retried");
       } else {
         const failure = { work, notice: waiting ? withFirstCause(latest, waiting.notice) : latest };
         this.#state.retries.delete(key);
-        if (willRetry(run) && this.#state.retries.size < MOST_RETRIES_AWAITED) {
+        if (isRetried && this.#state.retries.size < MOST_RETRIES_AWAITED) {
           this.#state.retries.set(key, { ...failure, channel, since: this.#now, watcher: this.#source.watcher });
         } else this.#announce(channel, failure);
       }
@@ -64,7 +65,7 @@ export class Outcomes {
   /** For those who want to hear only of its recovery. It stays news to another process that shares the state. */
   failedUntold(given: Report, channels: string[]): void {
     const report = this.#source.place(this.#state, given);
-    if (willRetry(report.run)) return;
+    if (willRetry(report.run, this.#source.retries)) return;
     for (const channel of channels) markBroken(this.#state, channel, report);
   }
 
@@ -86,7 +87,10 @@ export class Outcomes {
       if (!this.#isNew(channel, "recovery", run.id, run.ending)) continue;
       const service = this.#services.get(channel);
       if (service?.keyParameter) {
-        for (const one of mended) this.#recover(channel, { ...notice, incident: one.incident }, [one]);
+        for (const one of mended) {
+          const { incident, titlePrefix = notice.titlePrefix } = one;
+          this.#recover(channel, { ...notice, incident, titlePrefix }, [one]);
+        }
       } else if (service?.hasIncidents) count("skipped", "apprise", "cannot_resolve");
       else this.#recover(channel, notice, mended);
     }
@@ -99,9 +103,18 @@ export class Outcomes {
 
   stuck(report: Report, channels: string[]): void {
     const { run, notice } = this.#source.place(this.#state, report);
-    for (const channel of channels) {
-      if (this.#isNew(channel, "stuck", run.id)) gather(this.#state, channel, notice, this.#now);
+    const [scope, job] = [hashOf("silent", run.id), hashOf("silent", notice.job)];
+    for (const channel of channels.filter((one) => this.#isNew(one, "stuck", run.id))) {
+      const standing: Standing = { channel, scope, notice: { ...notice, about: "silent", job } };
+      this.#standing("conditions").begin(hashOf(channel, scope), standing, job);
     }
+  }
+
+  /** However it ended, a run is no longer stuck. */
+  ended(run: RunTrace): void {
+    const [alerts, scope] = [this.#standing("conditions"), hashOf("silent", run.id)];
+    const over = alerts.table.where((row) => row.scope === scope);
+    alerts.end(over, { at: run.endedAt, steps: [], stepCount: 0 });
   }
 
   /** A check that fails goes to `channels`, and one that passes to wherever its failure went. */
@@ -109,7 +122,7 @@ export class Outcomes {
     const report = this.#source.place(this.#state, given);
     const { run, work } = report;
     if (run.status === "SUCCESS") markPassed(this.#state, work, run.endedAt);
-    const alerts = new StandingAlerts(this.#state, "checks", this.#services, this.#now);
+    const alerts = this.#standing("checks");
     endChecks(alerts, report, results.passed);
     for (const channel of results.failed.length > 0 ? channels : []) {
       if (this.#isNew(channel, "check", run.id)) beginChecks(alerts, report, results.failed, channel, detail);
@@ -117,8 +130,7 @@ export class Outcomes {
   }
 
   surveyed(kind: ConditionKind, holding: Holding[], undecided: string[]): void {
-    const alerts = new StandingAlerts(this.#state, "conditions", this.#services, this.#now);
-    applySurvey(alerts, this.#source.scopeOf(kind), holding, undecided);
+    applySurvey(this.#standing("conditions"), this.#source.scopeOf(kind), holding, undecided);
   }
 
   /** Announces the failures whose retry has taken too long. */
@@ -128,6 +140,10 @@ export class Outcomes {
     );
     const note = `Dagster was to retry it, but no result came within ${durationInWords(waitSeconds)}.`;
     for (const [key] of overdue) this.#release(key, waitSeconds > 0 ? note : "Dagster is to retry it.");
+  }
+
+  #standing(table: "checks" | "conditions"): StandingAlerts {
+    return new StandingAlerts(this.#state, table, this.#services, this.#now);
   }
 
   #release(key: string, note?: string): void {
@@ -181,12 +197,14 @@ function attemptOf(run: RunTrace): number {
 }
 
 /** Dagster 1.7 never writes `will_retry`, and later versions write it a moment after the failure. */
-function willRetry(run: RunTrace): boolean {
+function willRetry(run: RunTrace, instance: RunRetries | undefined): boolean {
   const promised = run.tag("dagster/will_retry")?.toLowerCase();
   if (promised !== undefined) return promised === "true";
-  const sparesSteps = run.tag("dagster/retry_on_asset_or_op_failure")?.toLowerCase() === "false";
+  if (instance?.enabled === false) return false;
+  const onSteps = run.tag("dagster/retry_on_asset_or_op_failure") ?? instance?.retry_on_asset_or_op_failure;
+  const sparesSteps = onSteps?.toLowerCase() === "false";
   if (sparesSteps && run.tag("dagster/failure_reason") === "STEP_FAILURE") return false;
-  return Number(run.tag("dagster/max_retries")) >= attemptOf(run);
+  return Number(run.tag("dagster/max_retries") ?? instance?.max_retries) >= attemptOf(run);
 }
 
 function withFirstCause(latest: Notice, earlier: Notice): Notice {

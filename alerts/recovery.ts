@@ -10,6 +10,8 @@ export const PASSED_SINCE = { passedSince: true, note: "A later run has passed."
 /** An incident that a success has touched. If it has ended, `older` is what is still failed from earlier ones. */
 export interface Mended {
   incident: string;
+  /** That of its failure, since it is part of the incident's key. */
+  titlePrefix?: string;
   older?: Work[];
 }
 
@@ -38,7 +40,8 @@ export function markBroken(state: State, channel: string, failure: Failure): boo
   const incident = incidentOf(failure);
   const key = hashOf(channel, incident, work.partitions, work.targets);
   const known = state.broken.get(key);
-  if (!known || known.at < notice.at) state.broken.set(key, { ...work, targets, channel, incident, at: notice.at });
+  const { at, titlePrefix } = notice;
+  if (!known || known.at < at) state.broken.set(key, { ...work, targets, channel, incident, at, titlePrefix });
   return true;
 }
 
@@ -53,8 +56,8 @@ export function mend(state: State, channel: string, done: Work, at: number): Men
     return targets.length === 0 ? [row] : [];
   });
   const began = mended.reduce((earliest, row) => Math.min(earliest, row.at), at);
-  return [...new Set(mended.map(({ incident }) => incident))].map((incident) => {
+  return [...new Map(mended.map((row) => [row.incident, row.titlePrefix]))].map(([incident, titlePrefix]) => {
     const left = ofJob().flatMap(([, row]) => (row.incident === incident ? [row] : []));
-    return { incident, older: left.every((row) => row.at < began - INCIDENT_SECONDS) ? left : undefined };
+    return { incident, titlePrefix, older: left.every((row) => row.at < began - INCIDENT_SECONDS) ? left : undefined };
   });
 }

@@ -1,6 +1,7 @@
+import type { RunRetries } from "../src/dagster/run-retries.js";
 import type { ConditionKind } from "../src/pipeline/conditions.js";
 import { ATTR } from "../src/spans/names.js";
-import { deploymentOf, marksOf, within } from "./deployment.js";
+import { addressMark, deploymentOf, within } from "./deployment.js";
 import { hashOf } from "./hash.js";
 import type { Report } from "./report.js";
 import type { AlertSettings } from "./settings.js";
@@ -12,6 +13,7 @@ export interface Watching {
   instance(): string;
   /** Unix seconds. It has handed over the runs that had ended by then. */
   caughtUpAt(): number;
+  retries?(): RunRetries | undefined;
 }
 
 /** After an outage a failure comes long after it happened, and its retry a moment later. */
@@ -24,14 +26,21 @@ export class Source {
   readonly #startedAt = Date.now() / 1000;
   readonly #settings: AlertSettings;
   readonly #watching: Watching | undefined;
+  readonly #relay: string | undefined;
 
-  constructor(settings: AlertSettings, watching: Watching | undefined) {
+  /** `relay` names the machine and port that take the runs. */
+  constructor(settings: AlertSettings, watching: Watching | undefined, relay?: string) {
+    this.#relay = relay;
     this.#settings = settings;
     this.#watching = watching;
   }
 
   get watcher(): string | undefined {
     return this.#watching && hashOf(this.#watching.instance());
+  }
+
+  get retries(): RunRetries | undefined {
+    return this.#watching?.retries?.();
   }
 
   /** What a survey of this kind speaks for. Another deployment's watcher may share the state. */
@@ -44,8 +53,10 @@ export class Source {
   place(state: State, report: Report): Report {
     const { run, notice, work } = report;
     const { titlePrefix, dagsterUiBaseUrl } = this.#settings;
-    const marks = marksOf(this.watcher, run.text(ATTR.dagsterUrl) ?? dagsterUiBaseUrl, titlePrefix);
-    const deployment = deploymentOf(state, marks);
+    const address = addressMark(run.text(ATTR.dagsterUrl) ?? dagsterUiBaseUrl);
+    // A relay's own settings may change, but an address that came with the run may be another deployment's.
+    const relay = this.#relay && hashOf(this.#relay, address === addressMark(dagsterUiBaseUrl) ? undefined : address);
+    const deployment = deploymentOf(state, { instance: this.watcher, relay, address, prefix: hashOf(titlePrefix) });
     const [job, purpose] = [within(deployment, work.job), within(deployment, work.purpose)];
     const location = within(deployment, report.location);
     return { ...report, location, notice: { ...notice, job, titlePrefix }, work: { ...work, job, purpose } };

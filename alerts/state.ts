@@ -9,12 +9,12 @@ const time = z.number();
 const id = z.string();
 const words = z.string().optional();
 
-export const TOPICS = ["check", ...CONDITION_KINDS] as const;
+export const TOPICS = ["check", "silent", ...CONDITION_KINDS] as const;
 
 /** What a message says of one run, check or condition. Every text in it has been through a Quoter, but may still hold markup. */
 const notice = z.object({
   kind: z.enum(["failure", "recovery", "stuck"]),
-  /** Absent for a run's own result or silence. */
+  /** Absent for a run's own result. */
   about: z.enum(TOPICS).optional(),
   /** Of the check, daemon, code location, sensor or schedule. */
   name: words,
@@ -84,11 +84,11 @@ const group = z.object({
   assets: z.array(z.string()),
 });
 
-/** Something that a channel knows to be wrong. `scope` is the survey or the check that can say that it is over. */
+/** Something that a channel knows to be wrong. `scope` is the survey, the check or the run that can say that it is over. */
 const standing = z.object({ channel: id, scope: id, notice });
 
-/** What is known of a deployment: its watcher's ledger, its address and its title prefix. */
-const marks = z.object({ instance: id.optional(), address: id.optional(), prefix: id });
+/** What is known of a deployment: its watcher's ledger, its relay, its address and its title prefix. */
+const marks = z.object({ instance: id.optional(), relay: id.optional(), address: id.optional(), prefix: id });
 
 const part = Part.omit({ text: true, unfinished: true });
 const success = z.object({ job: id, targets: z.array(id), at: time, parts: z.array(part) });
@@ -122,8 +122,8 @@ export function emptyState() {
     /** Messages on their way to the spool, each claimed by the process that wrote it at that time. */
     outbox: new Table(z.object({ channel: id, message, since: time })),
     /** Announced failures that no success has mended. `targets` shrinks as they pass; `incident` stays. */
-    broken: new Table(work.extend({ channel: id, incident: id, at: time }), 4 * MEGABYTE),
-    /** No more than the latest surveys hold. */
+    broken: new Table(work.extend({ channel: id, incident: id, at: time, titlePrefix: words }), 4 * MEGABYTE),
+    /** No more than the latest surveys hold, and the silent runs that have not ended. */
     conditions: new Table(standing),
     checks: new Table(standing, 4 * MEGABYTE),
     // Apart, so that the endless selections of automation conditions cannot push out a weekly job.

@@ -1,9 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Masker } from "../src/masking/masker.js";
-import { isObject } from "../src/platform/json.js";
 import { splitStepKey } from "../src/run/plan.js";
 import { ATTR, EVENT } from "../src/spans/names.js";
-import { restOf } from "../src/spans/parts/fields.js";
 import { listOf, type SpanData, textOf } from "../src/spans/span.js";
 import { eventsOf, plannedAssets, type RunTrace } from "../src/trace/run-trace.js";
 import { HASH_CHARS, hashOf } from "./hash.js";
@@ -12,7 +10,6 @@ import type { Work } from "./state.js";
 // A target is the hash of an asset, a check or an op. An op's is followed by its mapping key's, if it has one.
 /** Follows an op that did not fail itself, and so need only be reached. */
 const MAY_SKIP = "?";
-const SELECTIONS = ["asset_selection", "asset_check_selection", "op_selection", "resolved_op_selection"];
 const PARTITION_CHARS = 200;
 /** Only these sort as their partitions do. */
 const DATE = /^\d{4}-\d\d-\d\d[\d:-]*$/;
@@ -88,14 +85,8 @@ function doneIn(run: RunTrace): Pick<Work, "targets" | "skipped" | "isWhole"> {
   return {
     targets: distinct([...[...assets].map((key) => hashOf(key)), ...checks.map(checkTarget), ...steps]),
     skipped: distinct([...skipped, ...stepsThat("skip").map(targetOf)]),
-    isWhole: (!run.isAdHoc && !isRerun && selectsAll(run)) || undefined,
+    isWhole: (!isRerun && run.isSelection === false) || undefined,
   };
-}
-
-/** False if that is not known, as behind a stock processor. */
-function selectsAll({ span }: RunTrace): boolean {
-  const run = restOf(span.attributes)?.dagster_run;
-  return isObject(run) && !SELECTIONS.some((key) => Array.isArray(run[key]) && run[key].length > 0);
 }
 
 function stepTarget({ name, attributes }: SpanData): string {

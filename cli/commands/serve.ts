@@ -55,7 +55,7 @@ async function serve({ host, port, to, verbose }: ServeOptions): Promise<void> {
   const { token, apiKey } = readSettings(SETTINGS);
   if (readVariable("CONVALESCE_INGEST_KEY") && (!to || to.includes("convalesce"))) refuseLoop(port);
   const masker = commandMasker();
-  const destinations = await openDestinations(to, { command: "serve", verbose, metrics: true }, masker);
+  const destinations = await openDestinations(to, { command: "serve", verbose, port, metrics: true }, masker);
   const { pipeline } = destinations;
   try {
     requireDestination(destinations.names, to);

@@ -78,7 +78,11 @@ async function watch(address: string, options: WatchOptions): Promise<void> {
   const signal = stopSignal();
   try {
     let watcher: Watcher | undefined;
-    const watching = { instance: () => basename(ledger.path), caughtUpAt: () => watcher?.caughtUpAt ?? 0 };
+    const watching = {
+      instance: () => basename(ledger.path),
+      caughtUpAt: () => watcher?.caughtUpAt ?? 0,
+      retries: () => watcher?.retries,
+    };
     const metrics = options.port !== undefined;
     const context = { command: "watch", verbose, dagsterUrl: webserver.url, watching, metrics } as const;
     const destinations = await openDestinations(to, context, masker);

@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import type { AlertSettings } from "../../alerts/settings.js";
 import { readVariable, SettingError } from "../../src/platform/settings.js";
 import type { Destination, DestinationContext } from "./destination.js";
@@ -18,6 +19,7 @@ export const destination: Destination = {
     return new AppriseExporter(
       { dagsterUiBaseUrl, shutdownTimeoutMs: isService ? undefined : UNHURRIED_MS },
       context.watching,
+      context.port ? `${hostname()}:${context.port}` : undefined,
     );
   },
 

@@ -12,6 +12,8 @@ export interface DestinationContext {
   /** The webserver that is being watched. */
   dagsterUrl?: string;
   watching?: Watching;
+  /** The relay's, which tells it from others that share its state. */
+  port?: number;
   /** The command serves `/metrics`, so its runs are counted. */
   metrics?: boolean;
 }

@@ -37,18 +37,15 @@ export function reportProgress(status: Status): NodeJS.Timeout {
   }, BEHIND_MS).unref();
 }
 
-/** Logs the closing count. False if a run was set aside or refused, or a part of one was dropped. */
+/** Logs the closing count. False if a run was unreadable or refused, or a part of one was dropped. */
 export function reportEnd(destinations: readonly string[]): boolean {
   const sent = total("received");
-  const setAside = total("refused", "unreadable");
-  const parts = [`${plural(sent, "run")} sent to ${destinations.join(", ")}`, setAside > 0 && `${setAside} set aside`];
-  log.info(`${parts.filter(Boolean).join("; ")}.`, { sent, set_aside: setAside });
+  log.info(`${plural(sent, "run")} sent to ${destinations.join(", ")}.`, { sent });
   return total("refused") === 0 && !counts().some(({ outcome }) => outcome === "dropped");
 }
 
-function total(outcome: Outcome, reason?: string): number {
+function total(outcome: Outcome): number {
   return counts()
     .filter((count) => count.component === "watch" && count.outcome === outcome)
-    .filter((count) => reason === undefined || count.reason === reason)
     .reduce((sum, count) => sum + count.total, 0);
 }

@@ -15,6 +15,7 @@ export const entry = z.object({
   steps: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
   remove: z.array(z.string()).optional(),
   ended: z.array(z.tuple([z.string(), z.string()])).optional(),
+  forgotten: z.number().optional(),
 });
 export type Entry = z.output<typeof entry>;
 
@@ -30,6 +31,8 @@ export interface Account {
   readonly steps: Map<string, Set<string>>;
   /** How the latest runs had ended when they were sent, the oldest first. */
   readonly ended: Map<string, string>;
+  /** Unix seconds. The runs that have left `ended` had ended by then. */
+  forgotten?: number;
 }
 
 export function newAccount(id: number, { destination, origin }: NonNullable<Entry["begin"]>): Account {
@@ -37,7 +40,9 @@ export function newAccount(id: number, { destination, origin }: NonNullable<Entr
   return { id, destination, origin, position, open: new Map(), steps: new Map(), ended: new Map() };
 }
 
-export function enter(account: Account, { position, add = [], steps = [], remove = [], ended = [] }: Entry): void {
+export function enter(account: Account, entry: Entry): void {
+  const { position, add = [], steps = [], remove = [], ended = [] } = entry;
+  account.forgotten ??= entry.forgotten;
   if (position) account.position = position;
   for (const [id, why] of add) account.open.set(id, why);
   for (const [id, keys] of steps) account.steps.set(id, new Set([...(account.steps.get(id) ?? []), ...keys]));
@@ -46,8 +51,12 @@ export function enter(account: Account, { position, add = [], steps = [], remove
     // A replay must not push out the runs that have only just ended.
     if (!wasKnown && account.open.get(id) === "history" && account.ended.size >= REMEMBERED_ENDINGS) continue;
     account.ended.set(id, ending);
-    const [oldest] = account.ended.keys();
-    if (oldest && account.ended.size > REMEMBERED_ENDINGS) account.ended.delete(oldest);
+    const [oldest] = account.ended;
+    if (!oldest || account.ended.size <= REMEMBERED_ENDINGS) continue;
+    // A ledger may have forgotten runs before it kept this time.
+    account.forgotten ??= Math.max(account.origin.time, ...[...account.ended.values()].map(endTimeOf));
+    account.forgotten = Math.max(account.forgotten, endTimeOf(oldest[1]));
+    account.ended.delete(oldest[0]);
   }
   for (const id of remove) {
     account.open.delete(id);
@@ -55,8 +64,16 @@ export function enter(account: Account, { position, add = [], steps = [], remove
   }
 }
 
+export function endingOf({ status, endTime }: { status: string; endTime: number | null }): string {
+  return `${status} ${endTime}`;
+}
+
+function endTimeOf(ending: string): number {
+  return Number(ending.split(" ")[1]) || 0;
+}
+
 /** The one entry that makes this account. */
-export function wholeOf({ destination, origin, position, open, steps, ended }: Account): Entry {
+export function wholeOf({ destination, origin, position, open, steps, ended, forgotten }: Account): Entry {
   const sent = [...steps].map(([id, keys]): [string, string[]] => [id, [...keys]]);
-  return { begin: { destination, origin }, position, add: [...open], steps: sent, ended: [...ended] };
+  return { begin: { destination, origin }, position, add: [...open], steps: sent, ended: [...ended], forgotten };
 }

@@ -15,6 +15,11 @@ const ASSETS = `query DagspanAssets($selector: RepositorySelector!) {
   repository: repositoryOrError(repositorySelector: $selector) { ... on Repository {
     assetNodes { assetKey { path } groupName metadataEntries { ${TABLE_ENTRIES} } } } } }`;
 
+const LOADS = `query DagspanLoads {
+  loads: locationStatusesOrError { ... on WorkspaceLocationStatusEntries { entries { name updateTimestamp } } } }`;
+const load = z.object({ name: z.string(), updateTimestamp: z.number() });
+const loadsAnswer = z.object({ loads: z.object({ entries: z.array(load) }) });
+
 const unpack = unpacker(false);
 /** An entry of a kind that was not asked for is empty. */
 const metadataEntries = storedEntries.transform((entries) => {
@@ -35,10 +40,19 @@ type Definitions = Pick<RunRecord, "asset_group_names" | "asset_metadata">;
 /** The groups and metadata of a code location's assets, as they are defined now. No debug file has them. */
 export function definitionsReader(webserver: DagsterWebserver): (run: RunRecord) => Promise<Definitions> {
   const cache = new LRUCache<string, Definitions>({ max: 200, ttl: KEEP_MS });
+  let loads: z.output<typeof load>[] = [];
+  let loadsAt = 0;
   return async (run) => {
     const { location, repository = "__repository__" } = originOf(run);
     if (location === undefined) return {};
-    const key = `${repository}@${location}`;
+    // A run that began since the last look may be of code that was deployed since.
+    if ((run.run_stats?.start_time ?? 0) > loadsAt) {
+      loadsAt = webserver.now();
+      loads =
+        (await webserver.query(LOADS, {}, loadsAnswer, { timeoutMs: 3000 }).catch(() => undefined))?.loads.entries ??
+        loads;
+    }
+    const key = `${repository}@${location} ${loads.find(({ name }) => name === location)?.updateTimestamp}`;
     const cached = cache.get(key);
     if (cached) return cached;
     const assets = await ask(webserver, location, repository);

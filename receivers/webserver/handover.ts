@@ -95,14 +95,16 @@ export class Handover {
     return accounts.filter((account) => this.#exportersOf([account]).some(isBackEnd));
   }
 
-  /** Gives an outline to those of the accounts that alert. */
-  async tell(outline: RunRecord, accounts: Account[]): Promise<void> {
+  /** Gives an outline to those of the accounts that alert. False if it cannot become spans. */
+  async tell(outline: RunRecord, accounts: Account[]): Promise<boolean> {
     try {
       await this.#pipeline.submit(outline, { to: this.#exportersOf(this.alerting(accounts)) }).accepted;
+      return true;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const id = outline.dagster_run.run_id;
       log.error(`No alert can be made of run ${id}: ${error.message}`, { run_id: id });
+      return false;
     }
   }
 

@@ -32,6 +32,8 @@ const change = entry.extend({
   /** These accounts are now the last that were used. */
   used: z.array(z.number()).optional(),
   close: z.array(z.number()).optional(),
+  /** Since when, by this machine's clock, the webserver has listed no runs. Null once it does. */
+  downSince: z.number().nullish(),
   /** Each is merged into its run's note. */
   notes: z.array(z.tuple([z.string(), note])).optional(),
 });

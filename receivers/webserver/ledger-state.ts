@@ -5,6 +5,7 @@ const MAX_ACCOUNTS = 20;
 
 /** What a ledger's changes add up to. */
 export class LedgerState {
+  downSince: number | undefined;
   readonly notes = new Map<string, Note>();
   readonly #accounts = new Map<number, Account>();
 
@@ -17,7 +18,8 @@ export class LedgerState {
     return [...this.#accounts.values()].reverse();
   }
 
-  apply({ to = [], used = [], close = [], notes = [], ...entry }: Change): void {
+  apply({ to = [], used = [], close = [], notes = [], downSince, ...entry }: Change): void {
+    if (downSince !== undefined) this.downSince = downSince ?? undefined;
     for (const id of to) {
       if (entry.begin) this.#accounts.set(id, newAccount(id, entry.begin));
       const account = this.#accounts.get(id);
@@ -36,7 +38,7 @@ export class LedgerState {
   /** The fewest changes that make this state. */
   folded(): Change[] {
     const accounts = [...this.#accounts.values()].map((account) => ({ to: [account.id], ...wholeOf(account) }));
-    return [...accounts, { notes: [...this.notes].filter(([id]) => this.#isOpen(id)) }];
+    return [...accounts, { notes: [...this.notes].filter(([id]) => this.#isOpen(id)), downSince: this.downSince }];
   }
 
   #isOpen(id: string): boolean {

@@ -1,6 +1,6 @@
 import { count } from "../../src/platform/counters.js";
 import { log } from "../../src/platform/log.js";
-import type { Account } from "./account.js";
+import { type Account, endingOf } from "./account.js";
 import type { Ledger } from "./ledger.js";
 import type { Note } from "./ledger-format.js";
 import { ACTIVE, FINISHED, IDS_AT_ONCE, type ListedRun, type RunList } from "./run-list.js";
@@ -42,17 +42,34 @@ export async function noteMissing(
   if (notes.length + remove.length > 0) await ledger.commit({ to: accounts.map(({ id }) => id), notes, remove });
 }
 
-export function endingOf({ status, endTime }: ListedRun): string {
-  return `${status} ${endTime}`;
+/** A worker that was taken for dead can still end its run, which is then owed once more. */
+export async function reopenEndedAgain(list: RunList, ledger: Ledger, account: Account): Promise<void> {
+  const { id, open, ended } = account;
+  const remembered: ListedRun[] = [];
+  for (const runIds of inBatches([...ended.keys()])) remembered.push(...(await list.among(runIds, FINISHED)));
+  const runs = [...remembered, ...(await forgottenEndedAgain(list, account, remembered))];
+  const again = runs.filter((run) => !open.has(run.id) && ended.get(run.id) !== endingOf(run));
+  if (again.length > 0) await ledger.commit({ to: [id], add: again.map((run) => [run.id, "new"]) });
 }
 
-/** A worker that was taken for dead can still end its run, which is then owed once more. */
-export async function reopenEndedAgain(list: RunList, ledger: Ledger, { id, open, ended }: Account): Promise<void> {
-  for (const runIds of inBatches([...ended.keys()])) {
-    const runs = await list.among(runIds, FINISHED);
-    const again = runs.filter((run) => !open.has(run.id) && ended.get(run.id) !== endingOf(run));
-    if (again.length > 0) await ledger.commit({ to: [id], add: again.map((run) => [run.id, "new"]) });
-  }
+/** Of the runs that have changed since they were forgotten, the end time tells an ending from a tag. */
+async function forgottenEndedAgain(list: RunList, account: Account, remembered: ListedRun[]): Promise<ListedRun[]> {
+  const { ended, forgotten, position } = account;
+  // A run in a gap has not been sent at all.
+  if (forgotten === undefined || position.gaps.some(({ kind }) => kind === "catch_up")) return [];
+  // How far the database's clock is ahead. A tag only makes a run's update later.
+  const skew = Math.min(
+    ...remembered.map(({ updateTime, endTime }) => (updateTime && endTime ? updateTime - endTime : Infinity)),
+  );
+  if (!Number.isFinite(skew)) return [];
+  const [createdBefore, updatedAfter] = [position.watermark.created, forgotten + skew];
+  const filter = { statuses: FINISHED, createdBefore, updatedAfter };
+  const known = remembered.filter(
+    ({ created, updateTime }) => created < createdBefore && (updateTime ?? 0) > updatedAfter,
+  );
+  if ((await list.count(filter)) <= known.length) return [];
+  const changed = await list.page(filter, undefined, known.length + IDS_AT_ONCE);
+  return changed.filter(({ id, endTime }) => !ended.has(id) && endTime !== null && endTime > forgotten);
 }
 
 function* inBatches(ids: string[]): Generator<string[]> {

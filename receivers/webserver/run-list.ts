@@ -26,6 +26,8 @@ const listedRun = z.object({
   status: z.string(),
   /** By the database's clock, which may be hours from UTC: compare it only with another of its kind. */
   created: z.number(),
+  /** By that clock too. A tag moves it. */
+  updateTime: z.number().nullish(),
   /** This and `endTime` are true Unix times, from the process that ran the run. */
   startTime: z.number().nullable(),
   endTime: z.number().nullable(),
@@ -34,7 +36,7 @@ export type ListedRun = z.output<typeof listedRun>;
 
 const LIST = `query DagspanRuns($filter: RunsFilter, $cursor: String, $limit: Int) {
   runs: runsOrError(filter: $filter, cursor: $cursor, limit: $limit) {
-    ... on Runs { results { id: runId jobName status created: creationTime startTime endTime } } ... on Error { message } } }`;
+    ... on Runs { results { id: runId jobName status created: creationTime updateTime startTime endTime } } ... on Error { message } } }`;
 const COUNT = `query DagspanCount($filter: RunsFilter) {
   runs: runsOrError(filter: $filter) { ... on Runs { count } ... on Error { message } } }`;
 const STATUSES = `query DagspanStatuses { statuses: __type(name: "RunStatus") { enumValues { name } } }`;

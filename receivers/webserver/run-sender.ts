@@ -1,3 +1,4 @@
+import { type RunRetries, readRunRetries } from "../../src/dagster/run-retries.js";
 import { InputError } from "../../src/input/limits.js";
 import { count } from "../../src/platform/counters.js";
 import { HttpFault } from "../../src/platform/http-fault.js";
@@ -19,6 +20,7 @@ const MAX_FIRST_DELAY_MS = 20_000;
 const MAX_DELAY_MS = 15 * 60_000;
 /** How long an alert waits for the log that would give it the error. */
 const ALERT_PATIENCE_MS = 10_000;
+const KEEP_RETRIES_MS = 5 * 60_000;
 
 export interface SenderOptions {
   ledger: Ledger;
@@ -28,6 +30,9 @@ export interface SenderOptions {
 
 /** Gets finished runs from the webserver to the destinations that are owed them. */
 export class RunSender {
+  /** The instance's settings, once a failure's alert has needed them. */
+  retries: RunRetries | undefined;
+  #askRetriesAt = 0;
   #failureSentAt = 0;
   readonly #reader: RunReader;
   readonly #tracker: Tracker;
@@ -56,6 +61,7 @@ export class RunSender {
     if (run === "more") return tracker.queue.postpone(due, 0);
     // It is missing, or a worker that came back to life has started it again. The polls follow it from here.
     if (!run || !isFinished(run.dagster_run.status)) return tracker.queue.remove(due);
+    if (isNewFailure(due)) await this.#learnRetries(run);
     await this.#hand(run, due);
   }
 
@@ -83,9 +89,10 @@ export class RunSender {
     const unlessItsOwn = (error: unknown) =>
       isQueryFault(error) || error instanceof InputError ? undefined : Promise.reject(error);
     const outline = accounts.length > 0 ? await this.#reader.outline(due.id).catch(unlessItsOwn) : undefined;
+    if (outline) await this.#learnRetries(outline);
     due.alerted = true;
     if (outline?.dagster_run.status !== "FAILURE" || due.delivery) return;
-    await this.#handover.tell(outline, accounts);
+    if (!(await this.#handover.tell(outline, accounts))) return;
     await this.#tracker.settle(due, accounts);
     // Its next turn, if it was all that was owed, only takes it off the queue.
     if (this.#tracker.owed(due.id).length === 0) due.readyAt = 0;
@@ -104,6 +111,14 @@ export class RunSender {
     return run;
   }
 
+  /** Dagster 1.7 does not tag a run with whether it will be retried. */
+  async #learnRetries({ dagster_run: { run_id: id, tags } }: RunRecord): Promise<void> {
+    const isWanted = !tags?.["dagster/will_retry"] && this.#handover.alerting(this.#tracker.owed(id)).length > 0;
+    if (!isWanted || performance.now() < this.#askRetriesAt) return;
+    this.#askRetriesAt = performance.now() + KEEP_RETRIES_MS;
+    this.retries = await readRunRetries(this.#reader.webserver).catch(() => this.retries);
+  }
+
   async #hand(run: RunRecord, due: DueRun): Promise<void> {
     const accounts = this.#tracker.owed(due.id);
     if (accounts.length === 0) return this.#tracker.release(due);
@@ -112,10 +127,8 @@ export class RunSender {
       await this.#handover.submit(marked, due, accounts);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      if (isNewFailure(due) && !due.alerted) await this.alert(due);
-      count("refused", "watch", "unreadable");
-      log.error(`Run ${due.id} of ${due.jobName} is set aside: ${error.message}`, { run_id: due.id, job: due.jobName });
-      [due.delivery, due.takers] = ["accepted", accounts];
+      // Pages, or a later dagspan, may yet make spans of it.
+      return this.#retryLater(due, error);
     }
     if (isNewFailure(due)) this.#failureSentAt = performance.now();
     await this.book(due);

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { log } from "../../src/platform/log.js";
 import { isFinished } from "../../src/run/record.js";
-import type { Account, Standing } from "./account.js";
+import { type Account, endingOf, type Standing } from "./account.js";
 import { accountsFor, serves } from "./instance.js";
 import type { Ledger } from "./ledger.js";
-import { endingOf, noteMissing, recheck, reopenEndedAgain } from "./recheck.js";
+import { noteMissing, recheck, reopenEndedAgain } from "./recheck.js";
 import type { ListedRun, RunList } from "./run-list.js";
 import { type DueRun, RunQueue } from "./run-queue.js";
 import { DAY_SECONDS, reachBack, replay, type Sweep, sweepGap, sweepNewest } from "./sweep.js";
@@ -62,8 +62,8 @@ export class Tracker {
     await this.#chooseAccounts(list);
     for (const account of this.accounts) {
       await this.#askForHistory(list, account);
-      if (account.position.gaps.length < MAX_GAPS) await this.#note(account, await sweepNewest(list, account.position));
       if (this.#polls % POLLS_PER_ENDING_CHECK === 0) await reopenEndedAgain(list, ledger, account);
+      if (account.position.gaps.length < MAX_GAPS) await this.#note(account, await sweepNewest(list, account.position));
     }
     if (this.accounts.length > 0) this.#polls++;
 

@@ -1,4 +1,4 @@
-import type { DagsterWebserver } from "../../src/dagster/webserver.js";
+import type { RunRetries } from "../../src/dagster/run-retries.js";
 import { count } from "../../src/platform/counters.js";
 import { durationInWords } from "../../src/platform/duration.js";
 import { log, messageOf } from "../../src/platform/log.js";
@@ -7,6 +7,7 @@ import { plural } from "../../src/platform/terminal.js";
 import type { RunRecord } from "../../src/run/record.js";
 import { type Destinations, Handover } from "./handover.js";
 import { LiveRuns } from "./live.js";
+import { type OutageOptions, tellingOfOutage } from "./outage.js";
 import { RunList } from "./run-list.js";
 import type { DueRun } from "./run-queue.js";
 import { RunReader } from "./run-reader.js";
@@ -17,8 +18,8 @@ import { type Sizes, Tracker, type TrackerOptions } from "./tracker.js";
 
 const QUEUE_CHECK_MS = 200;
 
-export interface WatcherOptions extends TrackerOptions, Destinations {
-  webserver: DagsterWebserver;
+export interface WatcherOptions extends TrackerOptions, Destinations, OutageOptions {
+  pipeline: Destinations["pipeline"] & OutageOptions["pipeline"];
   pollSeconds: number;
   /** Infinity for no notices. */
   silentSeconds: number;
@@ -100,6 +101,10 @@ export class Watcher {
     return this.#trouble !== undefined;
   }
 
+  get retries(): RunRetries | undefined {
+    return this.#sender.retries;
+  }
+
   status(): WatchStatus {
     const { waitedSeconds, ...sizes } = this.#tracker.sizes();
     const lagSeconds = Math.max(waitedSeconds, (performance.now() - this.#polledAt) / 1000);
@@ -154,8 +159,9 @@ export class Watcher {
 
   async #poll(): Promise<void> {
     const askedAt = Date.now() / 1000;
-    const active = await this.#tracker.poll();
+    const active = await tellingOfOutage(this.#tracker.poll(), this.#options);
     this.#askedAt = askedAt;
+    await this.#withdrawNotices();
     await this.#silence.follow(active.filter(({ id }) => !this.#tracker.hasHadNotice(id)));
     this.#live?.follow(active);
     this.#justPolled = true;
@@ -196,6 +202,18 @@ export class Watcher {
     const accounts = this.#tracker.owed(id);
     await this.#handover.tell(notice, accounts);
     await this.#options.ledger.commit({ to: accounts.map((account) => account.id), add: [[id, "silent"]] });
+  }
+
+  /** A silent run that is deleted never ends, so alerts, and they alone, are told that it was cancelled. */
+  async #withdrawNotices(): Promise<void> {
+    const { ledger } = this.#options;
+    for (const [id, { missing }] of ledger.state.notes) {
+      const accounts = missing ? this.#tracker.owed(id).filter(({ open }) => open.get(id) === "silent") : [];
+      if (accounts.length === 0) continue;
+      const run = { run_id: id, job_name: "", status: "CANCELED" };
+      await this.#handover.tell({ dagster_run: run, dagspan: { partial: true, last_event_time: missing } }, accounts);
+      await ledger.commit({ to: accounts.map((account) => account.id), add: [[id, "new"]] });
+    }
   }
 
   /** Says what is wrong, once, and waits. */

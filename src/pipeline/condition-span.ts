@@ -39,6 +39,7 @@ export function conditionSpan(kind: ConditionKind, condition: Condition, resourc
 
 /** The attribute that holds a condition's name. */
 export const NAMED_BY: Record<ConditionKind, string> = {
+  webserver: ATTR.dagsterUrl,
   daemon: ATTR.daemonType,
   location: ATTR.codeLocation,
   tick: ATTR.triggerName,

@@ -1,14 +1,14 @@
 import type { SpanData } from "../spans/span.js";
 
 /** What can be wrong with a deployment though no run has failed. */
-export const CONDITION_KINDS = ["daemon", "location", "tick", "queue", "slow"] as const;
+export const CONDITION_KINDS = ["webserver", "daemon", "location", "tick", "queue", "slow"] as const;
 export type ConditionKind = (typeof CONDITION_KINDS)[number];
 
 /** One thing that is wrong now. Its texts are raw until they have passed the chain. */
 export interface Condition {
   /** The same for as long as it holds, and across restarts. Unique within its kind. */
   key: string;
-  /** The daemon, code location, sensor, schedule or job. */
+  /** The webserver, daemon, code location, sensor, schedule or job. */
   name: string;
   /** Where Dagster's UI shows it. */
   url: string;
@@ -19,7 +19,7 @@ export interface Condition {
   error?: string;
   /** For `queue` and `slow`. */
   run?: { id: string; tags: Record<string, string> };
-  /** Since the last heartbeat, in the queue, or running. */
+  /** Out of reach, since the last heartbeat, in the queue, or running. */
   seconds?: number;
   /** For `slow`: how long the job's runs usually take. */
   usualSeconds?: number;

@@ -90,10 +90,17 @@ export function errorOf(exception: Attributes | undefined, otherwise = ""): Pick
 function failedNodeOf(step: SpanData, family: readonly SpanData[]): SpanData | undefined {
   if (!FROM_DBT.test(textOf(exceptionOf(step), ATTR.exceptionStacktrace) ?? "")) return undefined;
   const isTest = ({ attributes }: SpanData) => Number(attributes[ATTR.dbtType] === "test");
-  return family
-    .filter((span) => span.attributes[ATTR.spanType] === "asset" && span.status.code === SpanStatusCode.ERROR)
-    .filter((span) => exceptionOf(span))
-    .sort((a, b) => isTest(a) - isTest(b) || toSeconds(a.endTime) - toSeconds(b.endTime))[0];
+  const ofType = (type: string) => family.filter(({ attributes }) => attributes[ATTR.spanType] === type);
+  const lastAttempt = Math.max(0, ...ofType("attempt").map(({ startTime }) => toSeconds(startTime)));
+  const nodes = ofType("asset")
+    .filter(({ endTime }) => toSeconds(endTime) >= lastAttempt)
+    .sort((a, b) => toSeconds(a.endTime) - toSeconds(b.endTime));
+  // `dbt retry` runs a node again within one attempt.
+  const latest = new Map(nodes.map((span) => [span.attributes[ATTR.dbtId] ?? span, span]));
+  return nodes
+    .filter((span) => latest.get(span.attributes[ATTR.dbtId] ?? span) === span)
+    .filter((span) => span.status.code === SpanStatusCode.ERROR && exceptionOf(span))
+    .sort((a, b) => isTest(a) - isTest(b))[0];
 }
 
 /** A check's event does not say whether it blocks, but the step's error names those that do. */
@@ -110,8 +117,9 @@ function blockingChecks(step: SpanData, family: readonly SpanData[]): string[] {
 function withChecks(step: SpanData, checks: string[]): Cause {
   const error = errorOf(exceptionOf(step));
   if (checks.length === 0) return { span: step, step, ...error };
-  const subject = checks.sort().join(", ");
-  const text = `${subject}: blocking ${checks.length > 1 ? "checks" : "check"} failed\n${error.text}`;
+  const names = [...new Set(checks)].sort();
+  const subject = names.join(", ");
+  const text = `${subject}: blocking ${names.length > 1 ? "checks" : "check"} failed\n${error.text}`;
   return { span: step, step, ...error, subject, text };
 }
 

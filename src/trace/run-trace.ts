@@ -1,6 +1,8 @@
 import { type Attributes, SpanStatusCode } from "@opentelemetry/api";
 import { groupBy } from "../platform/group-by.js";
+import { isObject } from "../platform/json.js";
 import { ATTR, EVENT, PREFIX } from "../spans/names.js";
+import { restOf } from "../spans/parts/fields.js";
 import { type SpanData, textOf } from "../spans/span.js";
 import { toSeconds } from "../spans/time.js";
 import { type Assets, assetsOf } from "./assets.js";
@@ -10,6 +12,7 @@ import { eventsOf } from "./events.js";
 export { eventsOf, exceptionOf } from "./events.js";
 
 const MOST_NAMED = 3;
+const SELECTIONS = ["asset_selection", "asset_check_selection", "op_selection", "resolved_op_selection"];
 
 /** One run after the processors, as alerts, diff, the console and Convalesce's exporter read it. */
 export class RunTrace {
@@ -60,6 +63,13 @@ export class RunTrace {
   /** All assets that are built by hand or by an automation condition share one job, which has no name of the user's. */
   get isAdHoc(): boolean {
     return this.job.startsWith("__ASSET_JOB");
+  }
+
+  /** Whether only some of its job was selected. Undefined if that is not known, as behind a stock processor. */
+  get isSelection(): boolean | undefined {
+    if (this.isAdHoc) return true;
+    const run = restOf(this.span.attributes)?.dagster_run;
+    return isObject(run) ? SELECTIONS.some((key) => Array.isArray(run[key]) && run[key].length > 0) : undefined;
   }
 
   /** Its job's name. A run that has no job of the user's is named after the assets that it builds or checks. */

@@ -29,7 +29,11 @@ describe("NOTIFICATION_EVENTS", () => {
       const { pipeline } = watchingAlerts({ urls: MAIN, apprisePath: standInApprise(), ...options });
       return CONDITION_KINDS.filter((kind) => pipeline.wantsConditions(kind));
     };
-    expect([{}, { events: "slow" }, { urls: [] }].map(wanted)).toEqual([["daemon", "location", "tick"], ["slow"], []]);
+    expect([{}, { events: "slow" }, { urls: [] }].map(wanted)).toEqual([
+      ["webserver", "daemon", "location", "tick"],
+      ["slow"],
+      [],
+    ]);
   });
 });
 

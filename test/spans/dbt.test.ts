@@ -5,6 +5,7 @@ import { describe, expect, it, vi } from "vitest";
 import { dbtFailuresIn, splitDbtMessage } from "../../src/run/dbt-errors.js";
 import { criticalPath } from "../../src/trace/critical-path.js";
 import { RunTrace } from "../../src/trace/run-trace.js";
+import { madeRun, pythonError } from "../support/made-runs.js";
 import { dagspan } from "../support/processes.js";
 import { FIXTURES } from "../support/recordings.js";
 import { eventsOf, ofType, runIn, sent, spansOf, stepOf, stored, streamOf } from "../support/runs.js";
@@ -178,4 +179,41 @@ describe("from the log alone", () => {
     expect(stdout).toMatch(/- rider_summary +skipped/);
     expect(stdout).not.toContain("not materialized");
   });
+});
+
+it.each([
+  [
+    "the step's next attempt",
+    [
+      [0, 10],
+      [10, 20],
+    ],
+    [],
+  ],
+  ["`dbt retry`", [[0, 20]], [["orders", "success", 11]]],
+])("after %s, the cause is the model that failed last", async (_, tries, between) => {
+  const start = 1_700_000_000;
+  const invocation = ([name, status, at]) => ({
+    format: 1,
+    nodes: [
+      {
+        unique_id: `model.shop.${name}`,
+        name,
+        status,
+        message: "no",
+        started_at: start + at,
+        completed_at: start + at + 1,
+      },
+    ],
+  });
+  const invocations = [["orders", "error", 2], ...between, ["revenue", "error", 15]].map(invocation);
+  const error = pythonError("DagsterDbtCliRuntimeError", "dbt failed");
+  const run = madeRun({
+    at: start + 20,
+    steps: [{ error, seconds: 20 }],
+    dagspan: { dbt: [{ step_key: "load", invocations, checks: [] }] },
+  });
+  const attempts_list = tries.map(([from, to]) => ({ start_time: start + from, end_time: start + to }));
+  Object.assign(run.step_stats[0], { attempts: tries.length, attempts_list });
+  expect(RunTrace.of(await spansOf(run)).cause.subject).toBe("revenue");
 });

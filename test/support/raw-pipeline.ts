@@ -19,7 +19,7 @@ export function rawExporter(take, wantsNotices) {
   };
 }
 
-export function rawPipelineTo(receiver, exporters) {
-  const chain = { masker: createMasker(), cleanRun: (run) => [{ attributes: {}, run }] };
+export function rawPipelineTo(receiver, exporters, clean = (_run) => {}) {
+  const chain = { masker: createMasker(), cleanRun: (run) => clean(run) ?? [{ attributes: {}, run }] };
   return new Pipeline(chain, { exporters }, receiver);
 }

@@ -24,8 +24,8 @@ export async function standIn(prefix) {
   return dagster;
 }
 
-/** Starts a watcher in this process. `before(run, watch)` runs ahead of each record, and may refuse it by throwing. */
-export async function startWatcher({ url }, { before, to = ["traces", "alerts"], ...options } = {}) {
+/** Starts a watcher in this process. `before(run, watch)` runs ahead of each record, and may refuse it by throwing. `clean` stands for the chain. */
+export async function startWatcher({ url }, { before, clean, to = ["traces", "alerts"], ...options } = {}) {
   const webserver = new DagsterWebserver(url);
   const ledger = await Ledger.open(webserver.url);
   const stop = new AbortController();
@@ -44,7 +44,7 @@ export async function startWatcher({ url }, { before, to = ["traces", "alerts"],
     pollSeconds: 0.02,
     silentSeconds: HOUR,
     signal: stop.signal,
-    pipeline: rawPipelineTo("watch", exporters),
+    pipeline: rawPipelineTo("watch", exporters, clean),
     destinations: new Map(to.map((name, index) => [name, exporters[index]])),
     ...options,
   });

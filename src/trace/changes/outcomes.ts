@@ -11,8 +11,6 @@ import { type Entry, type Part, single } from "./part.js";
 /** Steps by their op, or dbt nodes by their name. */
 export type Groups = [name: string, spans: SpanData[]][];
 
-const SELECTIONS = ["asset_selection", "asset_check_selection", "op_selection", "resolved_op_selection"];
-
 export function succeeded({ attributes }: SpanData): boolean {
   return attributes[ATTR.stepStatus] === "SUCCESS" || attributes[ATTR.dbtStatus] === "success";
 }
@@ -69,11 +67,6 @@ function stepsPart(run: RunTrace, ops: Groups): Part[] {
     }),
   ]);
   // The plan of a selection holds only what was selected, so a step that it lacks may well be in the job.
-  const isSelection = run.isAdHoc || SELECTIONS.some((key) => isFilled(Object(restOf(attributes)?.dagster_run)[key]));
-  const others = isSelection || (isRepeat && planned.length === 0) ? unrun : undefined;
+  const others = run.isSelection || (isRepeat && planned.length === 0) ? unrun : undefined;
   return [{ kind: "step", subject: "", entries: [...outcomes], others }];
-}
-
-function isFilled(list: unknown): boolean {
-  return Array.isArray(list) && list.length > 0;
 }

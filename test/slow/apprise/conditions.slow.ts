@@ -1,9 +1,10 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { APPRISE, storedText } from "../../support/alerting.js";
+import { APPRISE, requestsFor, storedText } from "../../support/alerting.js";
 import { offlineApprise, startChannel } from "../../support/apprise.js";
 import { tick, watchingAlerts } from "../../support/conditions.js";
+import { madeRun } from "../../support/made-runs.js";
 import { STORED_V1 } from "../../support/stored.js";
 
 it("tells of 100 sensors in one digest, each with its cause and link, and of their end in one more", async () => {
@@ -30,6 +31,17 @@ it("opens one incident for a code location's ticks, and resolves it when the las
   const events = requests().map(({ body }) => JSON.parse(body));
   expect(events.map((event) => event.event_action)).toEqual(["trigger", "trigger", "resolve"]);
   expect(events.map((event) => event.dedup_key)).toEqual(Array(3).fill(String(events[0].dedup_key)));
+});
+
+it("opens one incident for a job's silent runs, and resolves it when the last has ended", async () => {
+  const silent = (id) => madeRun({ id, status: "STARTED", dagspan: { silent_seconds: 7300 } });
+  const events = async (...runs) =>
+    (await requestsFor("2.4.0", "pagerduty://key@api", runs)).map(({ body }) => JSON.parse(body));
+  const opened = [...(await events(silent("a"))), ...(await events(silent("b")))];
+  expect(await events(madeRun({ id: "a", status: "CANCELED" }), madeRun({ id: "c" }))).toEqual([]);
+  const all = [...opened, ...(await events(madeRun({ id: "b" })))];
+  expect(all.map((event) => event.event_action)).toEqual(["trigger", "trigger", "resolve"]);
+  expect(all.map((event) => event.dedup_key)).toEqual(Array(3).fill(String(all[0].dedup_key)));
 });
 
 it("remembers a condition in a state file that was written before there were any", async () => {

@@ -7,6 +7,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { RunList } from "../../../receivers/webserver/run-list.js";
 import { RunReader } from "../../../receivers/webserver/run-reader.js";
+import { readRunRetries } from "../../../src/dagster/run-retries.js";
 import { DagsterWebserver } from "../../../src/dagster/webserver.js";
 import { parseJson } from "../../../src/platform/json.js";
 import { isFinished } from "../../../src/run/record.js";
@@ -30,7 +31,9 @@ export function realWebserverTests(version) {
   let dagster;
 
   beforeAll(async () => {
-    const home = dagsterHome(version, { run_retries: { enabled: false } });
+    const home = dagsterHome(version, {
+      run_retries: { enabled: false, max_retries: 2, retry_on_asset_or_op_failure: false },
+    });
     await importRuns(
       home,
       imported.map(({ debug }) => debug),
@@ -65,6 +68,20 @@ export function realWebserverTests(version) {
       "cicd.pipeline.run.url.full": `${dagster.url}/runs/${failure.run_id}`,
     });
     expect(await dagspan([...replay("json"), "--once"])).toMatchObject({ code: 0, stdout: "" });
+  });
+
+  it("reads the instance's retry settings, when a run was updated, and when a code location was loaded", async () => {
+    const answers = [];
+    const front = await proxy(async (_, body) => {
+      if (String(body).includes("DagspanLoads")) answers.push(await dagster.graphql(JSON.parse(body).query));
+    });
+    const webserver = new DagsterWebserver(`${front.url}/prefix`);
+    onTestFinished(() => webserver.close());
+    const retries = { enabled: false, max_retries: "2", retry_on_asset_or_op_failure: "false" };
+    expect(await readRunRetries(webserver)).toEqual(retries);
+    expect(await new RunList(webserver).among([failure.run_id])).toMatchObject([{ updateTime: expect.any(Number) }]);
+    await new RunReader(webserver).read(failure.run_id);
+    expect(answers[0].loads.entries).toContainEqual({ name: "shop", updateTimestamp: expect.any(Number) });
   });
 
   it("loses nothing when it is killed in mid-backlog and started again", async () => {

@@ -164,6 +164,22 @@ it("sends a run again that ends a second time, and not one that is only tagged",
   expect(idsOf((await watchOnce(dagster)).runs)).toEqual([twice.runId]);
 });
 
+it("notices a second ending after more runs than it remembers, whatever the database's zone", async () => {
+  const dagster = Object.assign(await standIn(), { skewSeconds: -5 * HOUR });
+  const watch = async () => idsOf((await watchOnce(dagster, { to: ["traces"] })).runs);
+  const before = dagster.add({ ago: HOUR });
+  await watch();
+  const [twice, tagged] = dagster.addMany(2, { location: null });
+  await watch();
+  dagster.addMany(1010, { location: null });
+  expect(await watch()).toHaveLength(1010);
+  for (const run of [before, tagged, dagster.runs.at(-30)]) dagster.tag(run, "seen", "yes");
+  dagster.finish(twice, "CANCELED");
+  dagster.addMany(60, { location: null });
+  const sent = await watch();
+  expect([sent.length, sent.includes(twice.runId), await watch()]).toEqual([61, true, []]);
+});
+
 /** Moves this process's clock. The stand-in's Date header comes from Node itself, which this does not touch. */
 function setClock(hours) {
   const clock = vi

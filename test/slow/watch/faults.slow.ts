@@ -90,14 +90,19 @@ describe("one bad run", () => {
     expect([idsOf(runs), stepsOf(runs)]).toEqual([idsOf([bad, good]), [1, 1]]);
   });
 
-  it("that cannot be turned into spans is set aside, and counted", async () => {
+  it("that cannot be turned into spans stays owed, and its failure is told meanwhile", async () => {
     const dagster = await standIn();
-    const setAside = watchCount({ outcome: "refused", component: "watch", reason: "unreadable" });
-    const [first, bad, last] = dagster.addMany(3, { ago: HOUR });
-    const before = (run) => run.dagster_run.run_id === bad.runId && Promise.reject(new InputError("no"));
-    expect(idsOf((await watchOnce(dagster, { since: 0, before })).runs)).toEqual(idsOf([first, last]));
-    expect(setAside()).toBe(1);
-    expect((await watchOnce(dagster)).runs).toEqual([]);
+    const unread = watchCount({ outcome: "refused", component: "watch", reason: "read_failed" });
+    await watchOnce(dagster);
+    const [first, bad, last] = ["SUCCESS", "FAILURE", "SUCCESS"].map((status) => dagster.add({ status }));
+    const clean = (run) => {
+      if (run.dagster_run.run_id === bad.runId && !run.dagspan?.partial) throw new InputError("no");
+    };
+    const { runs, alerts } = await watchOnce(dagster, { clean });
+    expect([sortedIds(runs), sortedIds(alerts)]).toEqual([sortedIds([first, last]), sortedIds([first, bad, last])]);
+    expect(unread()).toBe(1);
+    const upgraded = await watchOnce(dagster);
+    expect([idsOf(upgraded.runs), upgraded.alerts]).toEqual([[bad.runId], []]);
   });
 });
 
