@@ -34,9 +34,12 @@ async function traceOf(folder, name, edit?) {
   return { spans, nodes, node, parentsOf: (name) => node(name).links.map(nameOf).sort() };
 }
 
-function expectNodes({ nodes, node }, truth) {
+function expectNodes({ nodes, node }, truth, fromLog = true) {
   const told = nodes.map(({ name, attributes }) => [name, attributes["dbt.resource_type"], attributes["dbt.status"]]);
-  expect(told.sort()).toEqual(truth.nodes.map((one) => [one.name, one.resource_type, one.status]).sort());
+  const isUntold = (one) => fromLog && one.status === "skipped" && one.resource_type !== "test";
+  const typeOf = (one) => (isUntold(one) ? undefined : one.resource_type);
+  expect(told.sort()).toEqual(truth.nodes.map((one) => [one.name, typeOf(one), one.status]).sort());
+  for (const { name } of truth.nodes.filter(isUntold)) expect(node(name).attributes["dbt.unique_id"]).toBeUndefined();
   for (const { name, depends_on: parents } of truth.nodes) {
     for (const parent of truth.nodes.filter((one) => parents.includes(one.unique_id)))
       expect(seconds(node(name).startTime), name).toBeGreaterThanOrEqual(seconds(node(parent.name).endTime));
@@ -50,7 +53,7 @@ function expectNodes({ nodes, node }, truth) {
 describe("with the companion", () => {
   it.each(SCENARIOS)("every node of %s has dbt's status, times and parents", async (scenario) => {
     const [trace, truth] = [await traceOf(NOTED, scenario), truthOf(NOTED, scenario)];
-    expectNodes(trace, truth);
+    expectNodes(trace, truth, false);
     for (const { name, unique_id: id, started, completed, depends_on: parents } of truth.nodes) {
       const span = trace.node(name);
       expect(span.attributes["dbt.unique_id"]).toBe(id);

@@ -107,9 +107,10 @@ export function skippedNodes(ran: DbtNode[], planned: string[], known: DbtStep |
   );
   const errored = new Set(ran.filter((node) => node.logged.length === 0).map((node) => node.name));
   const checked = new Set(ran.map((node) => `${node.asset} ${node.check ?? node.name}`));
+  // The log does not say whether an asset is a model, a seed or a snapshot.
   const models = planned
     .filter((asset) => !built.has(asset) && !errored.has(lastPart(asset)))
-    .map((asset) => ({ ...blank(lastPart(asset), time), type: "model", asset }));
+    .map((asset) => ({ ...blank(lastPart(asset), time), asset }));
   const tests = (known?.checks ?? [])
     .filter(({ asset, name }) => !checked.has(`${asset} ${name}`) && !errored.has(name))
     .map(({ asset, name }) => ({ ...blank(name, time), type: "test", asset, check: name }));
@@ -126,7 +127,7 @@ export function identify(silent: DbtNode[], nodes: DbtNode[], planned: string[],
   const isTest = (node: DbtNode) => node.type?.endsWith("test");
   for (const node of silent) {
     node.asset ??= (isTest(node) ? tested : assets).get(node.name);
-    if (project && !another && !isTest(node)) node.id = `${node.type}.${project}.${node.name}`;
+    if (project && !another && node.type && !isTest(node)) node.id = `${node.type}.${project}.${node.name}`;
   }
   const builders = new Map(nodes.filter((node) => node.asset && !isTest(node)).map((node) => [node.asset, node]));
   for (const test of silent.filter(isTest)) {
