@@ -3,12 +3,14 @@
 import gc
 import json
 import os
+import sqlite3
 import weakref
 from collections import namedtuple
 from types import SimpleNamespace
 
 import dagster as dg
 import pytest
+import sqlalchemy as sa
 from pydantic import SecretStr
 
 from dagspan._objects import MAX_VALUES, plain
@@ -60,6 +62,30 @@ def test_a_password_that_is_also_a_name_gets_a_copy_only_of_what_the_step_says(m
     monkeypatch.setenv("DB_PASSWORD", password)
     copies = logged(load_orders, resource_defs={"mart_reader": dg.resource(lambda: None)})[1]
     assert [copy["texts"] for copy in copies] == [{"user_message": "trying *** now"}]
+
+
+@pytest.mark.parametrize(
+    "connect", [lambda: sqlite3.connect("").execute, lambda: sa.create_engine("sqlite://").connect().exec_driver_sql]
+)
+def test_a_secret_that_only_a_variable_holds_is_masked_in_the_sql_of_a_step_that_succeeds(connect):
+    def run(sql):
+        connect()(sql)
+
+    @dg.op
+    def step():
+        password, login, city = SECRET[:-1] + "3", {"api_token": SECRET[:-1] + "4"}, "Lisbon2"
+        run(f"SELECT '{password}', '{login['api_token']}', '{city}'")
+
+    assert notes_of(step)[0]["sql"]["statements"][0]["statement"] == "SELECT '***', '***', 'Lisbon2'"
+
+
+def test_a_secret_that_only_a_variable_holds_is_masked_in_the_line_that_shows_it():
+    @dg.op
+    def step(context):
+        client = SimpleNamespace(password=SECRET[:-1] + "3", user="loader77")
+        context.log.info(f"trying {client.user} and {client.password}")
+
+    assert lines_of(logged(step)[1]) == ["trying loader77 and ***"]
 
 
 def test_a_copy_is_stored_before_its_event_also_for_a_variable_that_the_step_sets(monkeypatch):
@@ -204,13 +230,13 @@ def test_a_secret_that_is_learnt_late_gets_copies_for_the_first_lines_that_a_rea
     class Vault(dg.ConfigurableResource):
         def sign_in(self):
             self._token = SECRET
-            return self._token
 
     @dg.op
     def step(context, vault: Vault):
-        context.log.warning(f"signed in with {vault.sign_in()} at first")
+        context.log.warning(f"signed in with planted{'otter'}52 at first")
         for number in range(210):
             context.log.info(f"batch {number}")
+        vault.sign_in()
 
     copies = logged(step, resource_defs={"vault": Vault()})[1]
     assert (lines_of(copies), copies[0]["alone"]) == (["signed in with *** at first"], True)

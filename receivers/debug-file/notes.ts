@@ -5,6 +5,7 @@ import { ofType } from "../../src/run/statistics.js";
 import type { Withheld } from "../../src/spans/withheld.js";
 
 export const NOTE_KEY = "convalesce/step";
+const SWITCHES_LABEL = "dagspan/switches";
 
 export interface Notes {
   fields: Omit<StepNote, "step_key">;
@@ -30,14 +31,19 @@ export function notesIn(entries: LogEntry[]): Notes {
   return { fields: {}, withheld: [{ path: "", reason: "note not understood" }] };
 }
 
-/** The switches of each attempt of every step. */
+/** The switches of each process that took part in the run, and of each attempt of every step. */
 export function switchesIn(entries: LogEntry[]): unknown[] {
-  return ofType(entries, "ENGINE_EVENT").flatMap((entry) => noteOf(entry).map((note) => note.switches));
+  const notesOf = (entry: LogEntry) => [...noteOf(entry), ...dataUnder(SWITCHES_LABEL, entry)];
+  return ofType(entries, "ENGINE_EVENT").flatMap((entry) => notesOf(entry).map((note) => note.switches));
 }
 
-export function noteOf({ dagster_event: event }: LogEntry): JsonObject[] {
+export function noteOf(entry: LogEntry): JsonObject[] {
+  return dataUnder(NOTE_KEY, entry);
+}
+
+function dataUnder(label: string, { dagster_event: event }: LogEntry): JsonObject[] {
   const metadata = event.event_specific_data?.metadata;
-  const entry = isObject(metadata) ? metadata[NOTE_KEY] : undefined;
+  const entry = isObject(metadata) ? metadata[label] : undefined;
   return isObject(entry) && isObject(entry.data) ? [entry.data] : [];
 }
 

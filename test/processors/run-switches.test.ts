@@ -26,9 +26,16 @@ const notesOf = (file) =>
     .map((entry) => entry.entry_data.data);
 const inSensor = (switches) => (file) => Object.assign(file, { dagspan: { format: 1, switches } });
 const inStep = (switches) => (file) => Object.assign(notesOf(file)[0], { switches });
+const inProcess = (switches) => (file) => {
+  const metadata_entries = [{ label: "dagspan/switches", entry_data: { data: { format: 1, switches } } }];
+  const [entry] = structuredClone(stored(file, "ENGINE_EVENT"));
+  Object.assign(entry.dagster_event.event_specific_data, { metadata_entries });
+  file.event_list.unshift({ ...entry, step_key: null, dagster_event: { ...entry.dagster_event, step_key: null } });
+};
 
 describe.each([
   ["the sensor", inSensor],
+  ["a process in which no step ended", inProcess],
   ["one step", inStep],
 ])("a switch that is set for %s", (_, set) => {
   it.each([

@@ -21,9 +21,11 @@ from ._run_capture import RunCapture, before_storing, capture_of
 from ._running import running
 from ._sql.drivers import hook_drivers
 from ._sql.log import recording
+from ._switch_note import note_switches
 from ._trace_context import trace_context
 
 _GUARD = Guard("dagspan could not note what a step ran")
+_SWITCHES = Guard("dagspan could not note the switches of a run")
 _MASKING = Guard("dagspan could not mask a secret that only a step knows")
 
 
@@ -60,6 +62,8 @@ def _wrap_storing(instance_class: Any) -> None:
     # A listener would be told only afterwards, when a reader could already have the event without its copy.
     @wraps(store)
     def store_after_copy(self: Any, event: Any, *args: Any, **kwargs: Any) -> Any:
+        with _SWITCHES:
+            note_switches(self, event)
         with _MASKING:
             before_storing(self, event, sys.exc_info()[1])
         return store(self, event, *args, **kwargs)
@@ -122,7 +126,7 @@ def _observe_step(step_context: Any, is_launched: bool | None) -> Observer:
     is_here = is_launched or not step_context.step_launcher
     launched = None if is_here else LaunchedStep()
     with (
-        recording() as statements,
+        recording(capture.learn_statement) as statements,
         capture.step(step_context, launched) as entries,
         running(run.run_id, step_key) as step,
         trace_context(step),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from ._env import names_in
+from ._env import names_in, raw_variables
 from ._masking import CREDENTIAL, OTLP_HEADERS, Masker
 from ._own_rules import patterns_in, values_in
 
@@ -54,19 +54,20 @@ class Cleaner:
 
 def environment() -> tuple[Masker, list[str]]:
     """The masker that the variables ask for, and the secrets among them."""
-    return _environment(tuple(os.environ.items()))
+    return _environment(tuple(raw_variables().items()))
 
 
 @lru_cache(maxsize=1)
-def _environment(variables: tuple[tuple[str, str], ...]) -> tuple[Masker, list[str]]:
+def _environment(_variables: object) -> tuple[Masker, list[str]]:
     masker = Masker(
         keys=names_in("DAGSPAN_MASK_KEYS"),
         patterns=patterns_in("DAGSPAN_MASK_PATTERNS"),
         values=values_in("DAGSPAN_MASK_VALUES_FILE"),
         exempt_keys=names_in("DAGSPAN_MASK_EXEMPT_KEYS"),
     )
+    variables = dict(os.environ)
     # The rules take a list of headers for one secret. The masker has already picked the credentials out of these.
-    return masker, masker.secrets_in({name: value for name, value in variables if name not in OTLP_HEADERS})
+    return masker, masker.secrets_in({name: value for name, value in variables.items() if name not in OTLP_HEADERS})
 
 
 _knowing = lru_cache(maxsize=4)(Masker.knowing)

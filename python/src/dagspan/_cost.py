@@ -46,7 +46,7 @@ def _usage(*, with_peak: bool) -> tuple[float, int] | None:
     own, ended = getrusage(RUSAGE_SELF), getrusage(RUSAGE_CHILDREN)
     unit = 1 if sys.platform == "darwin" else 1024
     seconds = own.ru_utime + own.ru_stime + ended.ru_utime + ended.ru_stime
-    descendants = list(_descendants("self"))
+    descendants = list(_descendants("self")) if _may_have_children() else []
     for pid in descendants:
         ticks = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()[11:15]
         seconds += sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
@@ -54,6 +54,16 @@ def _usage(*, with_peak: bool) -> tuple[float, int] | None:
         return seconds, 0
     # On Linux, `ru_maxrss` starts at the size of the process that launched this one.
     return seconds, max(_peak_of("self") or own.ru_maxrss * unit, ended.ru_maxrss * unit, *map(_peak_of, descendants))
+
+
+def _may_have_children() -> bool:
+    """Asking costs far less than reading /proc. It neither waits for a child nor takes its exit status."""
+    if sys.platform == "linux":
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except OSError as error:
+            return not isinstance(error, ChildProcessError)
+    return True
 
 
 def _descendants(pid: str) -> Iterator[str]:

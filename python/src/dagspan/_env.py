@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
 _ON = ("1", "true", "yes", "on")
 _ENABLED = "CONVALESCE_ENABLED"
@@ -29,6 +31,11 @@ def variable(name: str) -> str | None:
     if value:
         return value
     return variable(f"CUSTOMER_{name}") if name.startswith("CONVALESCE_") else None
+
+
+def raw_variables() -> Mapping[Any, Any]:
+    """For telling whether any has changed. Decoding them all would cost more than the masking."""
+    return getattr(os.environ, "_data", os.environ)
 
 
 def names_in(name: str) -> list[str]:

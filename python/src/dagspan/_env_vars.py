@@ -10,8 +10,7 @@ from typing import Any
 from ._masking import words_of
 
 # By its last word. An address with a password in it is found by the masking rules.
-_ORDINARY = re.compile(
-    r"""(?:^|_)(?:
+_ORDINARY = r"""(?x) (?:^|_)(?:
         (?:pg)?(?:host|port|user|database) | hostname | server | domain | endpoint | username | db | dbname
       | schema | catalog | dataset | table | warehouse | role | account | project | cluster | namespace | workspace
       | region | zone | location | bucket | container | prefix | path | dir | directory | folder | file | filename
@@ -20,9 +19,7 @@ _ORDINARY = re.compile(
       | home | deployment | (?<!secret_)(?<!session_)id
       | timeout | seconds | retries | size | limit | count | threads | workers
       | (?:base|api|endpoint|server|host|site|instance|workspace|account|tracking)_ur[il]
-    )s?$""",
-    re.VERBOSE,
-)
+    )s?$"""
 # Masking these would cost an error its words and numbers, and hide nothing.
 _TRIVIAL = re.compile(r"\s*(?:.{0,3}|true|false|none|null)\s*", re.IGNORECASE)
 
@@ -55,7 +52,7 @@ def fields_in(value: Any, values: Mapping[str, str], field: str = "") -> Iterato
 def secrets_among(values: Mapping[str, str], fields: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
     """All but the ordinary settings. Where no field is known, the variable's name stands for one."""
     for value, name in values.items():
-        is_ordinary = any(_ORDINARY.search(words_of(field)) for field in fields.get(value) or [name])
+        is_ordinary = any(re.search(_ORDINARY, words_of(field)) for field in fields.get(value) or [name])
         if not is_ordinary and not _TRIVIAL.fullmatch(value):
             yield value
 

@@ -33,30 +33,41 @@ class Guard(ContextDecorator):
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
         if not isinstance(error, Exception):
             return False
+        self.warn(error)
+        return True
+
+    def warn(self, error: Exception) -> None:
         cause = cause_of(error)
         self.message = message = f"{self._consequence}: {cause}."
         if cause not in _warned:
             _warned.add(cause)
             with suppress(Exception):  # The host's log handlers may raise too.
                 logging.getLogger("dagspan").warning(message)
-        return True
 
 
 class Observed:
     """Runs an observer's two halves around the host's code, which stays outside the guard and so runs exactly once."""
 
+    # Every SQL statement passes here, and a `try` costs nothing where a `with` costs two calls.
+    __slots__ = ("_guard", "_is_waiting", "_observer")
+
     def __init__(self, guard: Guard, observe: Callable[..., Observer], *args: Any) -> None:
-        self._guard, self._observer = guard, observe(*args)
+        self._guard, self._observer, self._is_waiting = guard, observe(*args), False
 
     def __enter__(self) -> None:
-        self._is_waiting = False
-        with self._guard:
+        try:
             self._is_waiting = next(self._observer, False) is None
+        except Exception as error:
+            self._guard.warn(error)
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._is_waiting:
-            with self._guard, suppress(StopIteration):
+    def __exit__(self, kind: type[BaseException] | None, _: object, __: object) -> None:
+        try:
+            if self._is_waiting:
                 self._observer.send(kind)
+        except StopIteration:
+            pass
+        except Exception as error:
+            self._guard.warn(error)
 
 
 def cause_of(error: Exception) -> str:

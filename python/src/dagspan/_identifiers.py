@@ -9,15 +9,12 @@ from typing import Any
 from ._note import NOTE_LABEL
 
 # As `Class.field`, in the names of Dagster's storage format.
-_FIELD = re.compile(
-    r"""
+_FIELD = r"""(?x)
       \w+ \. \w* (run_id | snapshot_id | handle_id | _name | (step|type|manager|mapping)_keys? | _to_execute)
     | DagsterEvent \. \w+_value | EngineEventData \. marker_\w+ | AssetKey \. path
     | (\w*Handle | ExecutionStepSnap) \. (key|name)
     | (\w*DefSnap | ExecutionStep\w+Snap | PipelineSnapshot | AssetCheckKey) \. name
-    """,
-    re.VERBOSE,
-)
+    """
 # All that Dagster allows in a name, a step key or an id. Anything else in such a field is masked as usual.
 _IDENTIFIER = re.compile(r"[\w.,\[\]?/-]+", re.ASCII)
 _RESERVED_KEY = re.compile(r"\.?(dagster|convalesce)[\w-]*/[\w/-]+", re.ASCII)
@@ -57,7 +54,7 @@ def shield_identifiers(stored: Any) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def _is_field(name: str) -> bool:
-    return bool(_FIELD.fullmatch(name))
+    return bool(re.fullmatch(_FIELD, name))
 
 
 def _statements_in(entry: Any) -> list[dict[str, Any]]:

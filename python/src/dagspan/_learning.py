@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 from collections import deque
 from collections.abc import Iterable
 from enum import Enum
 from typing import Any
 
 from ._cleaning import Cleaner, environment
+from ._env import raw_variables
 from ._env_vars import fields_in, names_by_value, secrets_among
 from ._masking import Masker
-from ._objects import plain, variables_at
+from ._objects import plain, variables_at, variables_in
 
 MAX_SECRETS_IN_OBJECTS = 1000
 _MANY = 50
@@ -66,6 +66,13 @@ class Secrets:
         if error is not None:
             self.learn_objects(*variables_at(error))
 
+    def learn_callers(self, text: str) -> bool:
+        """Whether the code that is writing this text has put in a secret that only its variables knew."""
+        is_secret, before = environment()[0].names_secret, self._revision
+        new = ((name, value) for name, value in variables_in(text) if value not in self._found)
+        self.learn_objects(*({name: value} for name, value in new if is_secret(name, value)))
+        return self._revision != before
+
     def cleaner(self, *names: str) -> Cleaner:
         """A new one, for which these names are public too."""
         self._learn_environment()
@@ -80,8 +87,8 @@ class Secrets:
         return self._shared[1]
 
     def _learn_environment(self) -> None:
-        # A step can load a .env file. Decoding every variable for every event would cost more than the masking.
-        variables = getattr(os.environ, "_data", os.environ)
+        # A step can load a .env file.
+        variables = raw_variables()
         if variables != self._variables or names_by_value().items() - self._env_vars.items():
             variables = dict(variables)
             self._add(environment()[1])

@@ -11,7 +11,6 @@ from ._cleaning import Cleaner
 from ._env import switch, switches
 from ._env_vars import as_references, names_by_value
 from ._learning import config_text
-from ._settings import settings_of
 from ._source import source_of
 from ._sql.log import StatementLog
 
@@ -34,6 +33,8 @@ def build_note(step_context: Any, statements: StatementLog, entries: Sequence[An
     if config not in ("null", "{}"):
         note["config"] = _config(config, _given_config(step_context), cleaner)
     if switch("CONVALESCE_SEND_SETTINGS", default=False):
+        from ._settings import settings_of
+
         note["settings"] = settings_of(os.environ, cleaner)
     if switch("CONVALESCE_SEND_OUTPUT") and any(entry.dagster_event for entry in entries):
         note["output_tail"] = _tail(entries, cleaner)

@@ -7,8 +7,8 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from inspect import CO_OPTIMIZED
-from itertools import islice
-from traceback import walk_tb
+from itertools import dropwhile, islice, takewhile
+from traceback import walk_stack, walk_tb
 from types import FrameType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -20,10 +20,12 @@ MAX_ITEMS = 20
 MAX_DEPTH = 8
 MAX_ERRORS = 10
 MAX_FRAMES = 100
+MAX_CALLERS = 8
 
 # These lead to the whole process, and so do Dagster's own objects.
 _CLOSED = (type, ModuleType, FrameType, logging.Logger, logging.Handler)
 _FRAMEWORK = ("dagster", "dagster_shared", "dagspan")
+_GO_BETWEENS = ("logging", "contextlib", "sqlalchemy", "pandas", "convalesce_emit")
 _PYTHONS_OWN_DICT = "dictionary for instance variables"
 _ancestors = type.__dict__["__mro__"].__get__
 _namespace = type.__dict__["__dict__"].__get__
@@ -71,6 +73,18 @@ def variables_at(error: BaseException) -> list[Any]:
     return [*map(_variables, islice(frames, MAX_FRAMES)), *errors]
 
 
+def variables_in(text: str) -> Iterator[tuple[str, str]]:
+    """The running code's variables, and their members, whose values are a part of the text."""
+    frames = (frame for frame, _ in walk_stack(sys._getframe()) if _package_of(frame.f_globals) not in _GO_BETWEENS)
+    # From the code that made the call, up to where Dagster called that.
+    callers = dropwhile(lambda frame: _is_ours(frame.f_globals), frames)
+    for frame in islice(takewhile(lambda frame: not _is_ours(frame.f_globals), callers), MAX_CALLERS):
+        for variable, held in _variables(frame).items():
+            for name, member in [(None, held), *_members(held)[:MAX_ITEMS]]:
+                if type(member) is str and member and member in text:
+                    yield name or variable, member
+
+
 def _variables(frame: FrameType) -> dict[str, Any]:
     code = frame.f_code
     used = {name: frame.f_globals[name] for name in code.co_names if name in frame.f_globals}
@@ -87,8 +101,12 @@ def _variables(frame: FrameType) -> dict[str, Any]:
 
 
 def _is_ours(namespace: Mapping[str, Any], key: str = "__name__") -> bool:
+    return _package_of(namespace, key) in _FRAMEWORK
+
+
+def _package_of(namespace: Mapping[str, Any], key: str = "__name__") -> str:
     module = namespace.get(key)
-    return type(module) is str and module.partition(".")[0] in _FRAMEWORK
+    return module.partition(".")[0] if type(module) is str else ""
 
 
 def _scalar(value: Any) -> str | int | None:

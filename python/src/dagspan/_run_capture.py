@@ -17,6 +17,7 @@ from ._learning import Secrets
 from ._note import MAX_TAIL_LINES, NOTE_LABEL
 
 MAX_CAUGHT_ERRORS = 20
+MAX_TELLING_LINES = 20
 _ENDINGS = ("PIPELINE_SUCCESS", "PIPELINE_FAILURE", "PIPELINE_CANCELED")
 
 _captures: WeakKeyDictionary[Any, dict[str, RunCapture]] = WeakKeyDictionary()
@@ -28,7 +29,7 @@ class RunCapture:
         self._copier = Copier(self._secrets)
         self._steps: dict[str, tuple[Any, deque[Any]]] = {}
         self._launched: dict[str, LaunchedStep | None] = {}
-        self._caught_errors = 0
+        self._caught_errors = self._telling_lines = 0
 
     def learn_definition(self, name: str, definition: Any, config: Any) -> None:
         self._secrets.learn_names(name)
@@ -42,6 +43,10 @@ class RunCapture:
     def learn_error(self, error: BaseException | None) -> None:
         self._secrets.learn_error(error)
 
+    def learn_statement(self, sql: str) -> None:
+        if "'" in sql or '"' in sql or "$$" in sql:
+            self._secrets.learn_callers(sql)
+
     def cleaner(self, step_key: str) -> Cleaner:
         return self._secrets.cleaner(step_key)
 
@@ -52,7 +57,7 @@ class RunCapture:
         self._secrets.learn_config(context.op_config)
         self._steps[context.step.key] = ref(context), entries
         self._launched[context.step.key] = launched
-        self._caught_errors = 0
+        self._caught_errors = self._telling_lines = 0
         yield entries
         self._learn_again(context.step.key)
         self._steps.pop(context.step.key, None)
@@ -75,6 +80,9 @@ class RunCapture:
             self._caught_errors += 1
             self._learn_again(entry.step_key)
             self._secrets.learn_error(error)
+        # Each new secret has the recent events read again.
+        if event is None and entry.step_key in self._steps and self._telling_lines < MAX_TELLING_LINES:
+            self._telling_lines += self._secrets.learn_callers(entry.user_message)
         return self._copier.copies(None if NOTE_LABEL in labels or DBT_LABEL in labels else entry)
 
     def _learn_again(self, step_key: str | None) -> None:

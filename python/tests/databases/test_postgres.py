@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import io
 import json
 import os
@@ -19,6 +20,9 @@ from psycopg2.extras import (
     execute_values,
     register_uuid,
 )
+from sqlalchemy.connectors.pyodbc import PyODBCConnector
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from steps import run_script, statements_of
@@ -71,6 +75,8 @@ def test_follows_the_search_path(driver):
         'SET search_path = "$user", public': None,
         "SET SCHEMA 'raw'": "raw",
         "SET LOCAL search_path = brief": None,
+        "SET search_path = marts": "marts",
+        "SELECT set_config('search_path', 'other', false)": None,
     }
 
     def step():
@@ -79,9 +85,133 @@ def test_follows_the_search_path(driver):
             cursor.execute(move)
             cursor.execute(f"SELECT {number}")
 
-    assert [found[1:] for found in statements_of(step, "database", "schema")] == [
-        ("postgres", schema) for schema in moves.values()
+    found = [tuple(place) for sql, *place in statements_of(step, "database", "schema") if sql not in moves]
+    assert found == [("postgres", schema) for schema in moves.values()]
+
+
+SALES, RAW, BAD = "SET search_path = sales", "SET search_path = raw", "SELECT 1 / 0"
+ODBC = (
+    f"Driver=PostgreSQL Unicode;Server=127.0.0.1;Port={os.environ['TEST_POSTGRES_PORT']};UID=loader;Database=postgres"
+)
+SHOW = "SELECT current_setting('search_path'), {}"
+
+
+def assert_agrees_with_the_server(step):
+    """`step` is given a function to call with one that runs a query and gives its first value."""
+    told = []
+    found = statements_of(lambda: step(lambda ask: told.append(ask(SHOW.format(len(told))))), "schema")
+    assert len(set(told)) > 1
+    assert [schema for sql, schema in found if "current_setting" in sql] == [
+        None if "$user" in path else path for path in told
     ]
+
+
+def asking(cursor):
+    def ask(sql):
+        cursor.execute(sql)
+        return cursor.fetchone()[0]
+
+    return ask
+
+
+@pytest.mark.parametrize("connect", [psycopg2.connect, psycopg.connect, lambda _: pyodbc.connect(ODBC)])
+@pytest.mark.parametrize(
+    ("autocommit", "moves"),
+    [
+        (False, [SALES, ".rollback", RAW, ".commit", ".rollback", SALES, "RESET ALL", ".rollback"]),
+        (False, [SALES, "SAVEPOINT a", RAW, "SAVEPOINT b", "ROLLBACK TO a", "RELEASE a", "-- undo\nROLLBACK"]),
+        (False, ["SAVEPOINT a", SALES, "SAVEPOINT a", RAW, "RELEASE a", "ROLLBACK TO SAVEPOINT a"]),
+        (True, [SALES, ".rollback", "BEGIN", RAW, "ABORT", "START TRANSACTION", RAW, "END", "ROLLBACK"]),
+    ],
+)
+def test_a_rollback_undoes_the_search_path(connect, autocommit, moves):
+    def step(check):
+        db = connect(DSN)
+        db.autocommit = autocommit
+        cursor = db.cursor()
+        for move in moves:
+            getattr(db, move[1:])() if move[0] == "." else cursor.execute(move)
+            check(asking(cursor))
+
+    assert_agrees_with_the_server(step)
+
+
+@pytest.mark.parametrize(
+    ("connect", "block"),
+    [
+        (psycopg2.connect, lambda db: db),
+        (psycopg.connect, lambda db: db.transaction()),
+        (lambda _: pyodbc.connect(ODBC), lambda db: db),
+    ],
+)
+def test_a_block_that_raises_undoes_the_search_path(connect, block):
+    def step(check):
+        db = connect(DSN)
+        cursor = db.cursor()
+        with block(db):
+            cursor.execute(SALES)
+        with contextlib.suppress(KeyError), block(db):
+            cursor.execute(RAW)
+            check(asking(cursor))
+            raise KeyError
+        check(asking(cursor))
+
+    assert_agrees_with_the_server(step)
+
+
+@pytest.mark.parametrize("driver", [psycopg2, psycopg])
+@pytest.mark.parametrize(
+    "spoil", [BAD, "CREATE TEMP TABLE t (n INT UNIQUE INITIALLY DEFERRED); INSERT INTO t VALUES (1), (1)"]
+)
+def test_a_commit_that_does_not_hold_undoes_the_search_path(driver, spoil):
+    def step(check):
+        db = driver.connect(DSN)
+        cursor = db.cursor()
+        cursor.execute(SALES)
+        check(asking(cursor))
+        for act in (lambda: cursor.execute(spoil), db.commit):
+            with contextlib.suppress(driver.Error):
+                act()
+        check(asking(cursor))
+
+    assert_agrees_with_the_server(step)
+
+
+class OverOdbc(PyODBCConnector, PGDialect):
+    supports_statement_cache = True
+
+
+registry.register("postgresql.pyodbc", __name__, "OverOdbc")
+
+
+@pytest.mark.parametrize("driver", ["psycopg2", "psycopg", "pg8000", "pyodbc"])
+def test_sqlalchemys_pool_undoes_the_search_path(driver):
+    def step(check):
+        creator = {"creator": lambda: pyodbc.connect(ODBC)} if driver == "pyodbc" else {}
+        engine = sa.create_engine(DSN.replace("postgresql", f"postgresql+{driver}"), **creator)
+        for opened, move in [(engine.connect, SALES), (engine.begin, RAW), (engine.connect, SALES)]:
+            with opened() as db:
+                db.exec_driver_sql(move)
+                check(lambda sql: db.exec_driver_sql(sql).scalar())
+            with engine.connect() as db:
+                check(lambda sql: db.exec_driver_sql(sql).scalar())
+
+    assert_agrees_with_the_server(step)
+
+
+def test_asyncpg_undoes_the_search_path():
+    def step(check):
+        with contextlib.closing(asyncio.new_event_loop()) as loop:
+            wait = loop.run_until_complete
+            db = wait(asyncpg.connect(DSN))
+            outer, inner = db.transaction(), db.transaction()
+            moves = [db.execute(RAW), outer.start(), db.execute(SALES), inner.start(), db.execute("RESET ALL")]
+            for move in [*moves, inner.rollback(), outer.rollback()]:
+                wait(move)
+                check(lambda sql: wait(db.fetchval(sql)))
+            wait(db.close())
+
+    assert_agrees_with_the_server(step)
 
 
 def test_psycopg2_helpers_that_fill_in_values_do_not_show_them():

@@ -13,6 +13,7 @@ const DRIVERS = [
   "trino",
   "dagster-postgres==0.29.27",
   "asyncpg",
+  "pg8000",
   "pyodbc",
   "google-cloud-bigquery",
   "databricks-sql-connector",

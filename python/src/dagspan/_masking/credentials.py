@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from itertools import repeat
-from typing import NamedTuple
+from itertools import chain, repeat, tee
+from typing import NamedTuple, Optional
 
 from .generated import looks_generated
+from .name_starts import name_starts, starts_with_name
 from .policy import ANY_VALUE, NAME_TAIL_CHARS, Policy, holds
 from .rules import Rule, compiled, pattern_of
 from .triggers import rules_for
 
 CREDENTIAL = "credential masked"
 _REREADS = 4
+
+_Search = Callable[..., Optional[re.Match[str]]]
 
 
 class Hit(NamedTuple):
@@ -27,16 +29,17 @@ class Hit(NamedTuple):
 def find_credentials(text: str, policy: Policy, commands_only: bool = False, in_error: bool = False) -> Iterator[Hit]:
     lowered = text.lower()
     named = holds(lowered, policy.name_words)
-    starts: list[int] | None = None
-    for rule in rules_for(lowered, named):
-        if (commands_only and not rule.command) or (rule.in_errors and not in_error):
+    starts = name_starts(text, policy.name_words)
+    for rule in rules_for(lowered, named, in_error):
+        if commands_only and not rule.command:
             continue
-        # Such a rule finds nothing unless it matches at a secret's name, and those are few.
-        if rule.starts_with_name:
-            starts = _name_starts(text, policy) if starts is None else starts
-            if not any(map(compiled(rule.after, rule.any_case).match, repeat(text), starts)):
+        after = compiled(rule.after, rule.any_case)
+        if starts_with_name(rule):
+            starts, these = tee(starts)
+            leads = filter(None, map(after.match, repeat(text), these))
+            if not _finds_at(leads, rule, text, policy):
                 continue
-        yield from _apply_rule(rule, text, policy)
+        yield from _apply_rule(rule, text, policy, after.search)
     if commands_only:
         return
     if named and "values" in lowered:
@@ -48,25 +51,22 @@ def find_credentials(text: str, policy: Policy, commands_only: bool = False, in_
                 yield Hit(*match.span(group))
 
 
-def _name_starts(text: str, policy: Policy) -> list[int]:
-    has_word = _any_of(tuple(policy.name_words)).search
-    return [name.start() for name in compiled("(?=(<name>))", True).finditer(text) if has_word(name[1].lower())]
+def _finds_at(leads: Iterator[re.Match[str]], rule: Rule, text: str, policy: Policy) -> bool:
+    """Only a search can tell what the rule finds, since it passes over a lead that lies within the one before."""
+    if (first := next(leads, None)) is None:
+        return False
+    leads = chain([first], leads)
+    return any(_apply_rule(rule, text, policy, lambda *_: next(leads, None)))
 
 
-@lru_cache(maxsize=8)
-def _any_of(words: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, words)))
-
-
-def _apply_rule(rule: Rule, text: str, policy: Policy) -> Iterator[Hit]:
-    after = compiled(rule.after, rule.any_case)
+def _apply_rule(rule: Rule, text: str, policy: Policy, next_lead: _Search) -> Iterator[Hit]:
     rereadable = _REREADS * len(text)
     start = 0
-    while start <= len(text) and (lead := after.search(text, start)):
+    while start <= len(text) and (lead := next_lead(text, start)):
         at = lead.end()
         start = max(at, lead.start() + 1)
-        name = next((group for group in lead.groups() if group is not None), None)
-        test = ANY_VALUE if name is None else policy.test_for(name[-NAME_TAIL_CHARS:])
+        name = _first_group(lead)
+        test = policy.test_for(lead[name][-NAME_TAIL_CHARS:]) if name else ANY_VALUE
         if test is None:
             continue
         secret = compiled(rule.secret)
@@ -78,7 +78,7 @@ def _apply_rule(rule: Rule, text: str, policy: Policy) -> Iterator[Hit]:
             at = value.end()
             hit = _hit_in(value, test, policy)
             if hit:
-                yield hit._replace(guess=rule.guess)
+                yield hit._replace(guess=True) if rule.guess else hit
             else:
                 # Text built to be read over and over is masked instead, so that time stays linear.
                 rereadable -= len(value[0])
@@ -119,10 +119,18 @@ def _find_in_rows(text: str, policy: Policy) -> Iterator[Hit]:
 
 
 def _hit_in(match: re.Match[str], test: str, policy: Policy) -> Hit | None:
-    group = next((index for index, text in enumerate(match.groups(), 1) if text is not None), None)
-    if group is None or (kept := policy.secret_start(match[group], test)) < 0:
+    group = _first_group(match)
+    if not group or (kept := policy.secret_start(match[group], test)) < 0:
         return None
     return Hit(match.start(group) + kept, match.end(group))
+
+
+def _first_group(match: re.Match[str]) -> int:
+    """Of those that took part, or 0."""
+    for index, text in enumerate(match.groups(), 1):
+        if text is not None:
+            return index
+    return 0
 
 
 def replace_hits(text: str, hits: Iterable[Hit], replace: Callable[[str], str]) -> str:

@@ -116,8 +116,7 @@ class Masker:
                     known = [*known, KnownValues(strong), KnownValues(weak, are_weak=True)]
             repeats = (hit for values in known for hit in values.find(text))
             hits = [hit for hit in repeats if text[hit.start : hit.end] not in self._policy.exempt_values] + found
-            masked = replace_hits(text, hits, lambda _: MASK)
-            if masked == text:
+            if not hits or (masked := replace_hits(text, hits, lambda _: MASK)) == text:
                 break
             reasons.update(dict.fromkeys(hit.reason for hit in hits))
             text = masked

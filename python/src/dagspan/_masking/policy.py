@@ -40,7 +40,7 @@ class Policy:
         self.exempt_values = frozenset(exempt_values)
         self.patterns = [re.compile(pattern) for pattern in patterns]
         names = rules_file()["names"]
-        self.name_words = [*names["needs"], *names["needsInAnyName"], *(key.rpartition("_")[2] for key in self._keys)]
+        self.name_words = (*names["needs"], *names["needsInAnyName"], *(key.rpartition("_")[2] for key in self._keys))
         self._words = [*self.name_words, *{word for rule in rules_file()["rules"] for word in rule.get("needs", ())}]
         self.test_for = lru_cache(maxsize=4096)(self._test_for)
 
@@ -63,7 +63,7 @@ class Policy:
     def secret_start(self, value: str, test: str) -> int:
         """Where the secret starts in a value, or -1 if the value is a placeholder or fails the test."""
         kept = compiled(test).match(value)
-        if not kept or self._is_harmless(value) or self._is_harmless(value[kept.end() :]):
+        if not kept or self._is_harmless(value) or (kept.end() and self._is_harmless(value[kept.end() :])):
             return -1
         return kept.end()
 

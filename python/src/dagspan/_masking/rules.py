@@ -71,8 +71,6 @@ class Rule:
         self.command, self.in_errors, self.strict, self.repeat, self.guess = (
             bool(source.get(flag)) for flag in ("command", "inErrors", "strict", "repeat", "guess")
         )
-        leads = source["after"] if isinstance(source["after"], list) else [self.after]
-        self.starts_with_name = all(lead.startswith(("(<name>)", "<target>")) for lead in leads)
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple, Union
@@ -22,37 +23,47 @@ _Need = Union[str, _Group]
 
 _NOTHING = _Group(True, ())
 _MAX_SPELLINGS = 24
-_RARER = frozenset("(-./:=_bfgjkqvxz")
+_RARER = frozenset('"(,-./:<=[_`bfgjkqvwxyz')
+UNREADABLE = (ImportError, AttributeError, LookupError, TypeError, ValueError)
 
 
-def rules_for(lowered: str, is_named: bool) -> tuple[Rule, ...]:
+def rules_for(lowered: str, is_named: bool, in_error: bool) -> tuple[Rule, ...]:
     """Rules that list no `needs` run only where a secret's name may stand."""
-    words = _words(is_named, frozenset(filter(lowered.__contains__, _RARER)))
-    return _rules_with(frozenset(filter(lowered.__contains__, words)), is_named)
+    holds = lowered.__contains__
+    words = _words(is_named, in_error, frozenset(filter(holds, _RARER)))
+    rules, more_words = _rules_with(frozenset(filter(holds, words)), is_named, in_error)
+    return _narrowed(rules, frozenset(filter(holds, more_words))) if more_words else rules
 
 
-@lru_cache(maxsize=256)
-def _words(is_named: bool, present: frozenset[str]) -> tuple[str, ...]:
+@lru_cache(maxsize=1024)
+def _words(is_named: bool, in_error: bool, present: frozenset[str]) -> tuple[str, ...]:
     """Those worth looking for in a text that has only these of the rarer characters."""
-    return tuple(filter(_RARER.difference(present).isdisjoint, _all_words(is_named)))
+    return tuple(filter(_RARER.difference(present).isdisjoint, _all_words(is_named, in_error)))
 
 
 @cache
-def _all_words(is_named: bool) -> set[str]:
-    return {word for _, need in _needs(is_named) for word in _words_in(need)}
+def _all_words(is_named: bool, in_error: bool) -> set[str]:
+    return {word for _, need in _needs(is_named, in_error) for word in _words_in(need)}
 
 
-@lru_cache(maxsize=256)
-def _rules_with(words: frozenset[str], is_named: bool) -> tuple[Rule, ...]:
-    return tuple(rule for rule, need in _needs(is_named) if _is_met(need, words))
+@lru_cache(maxsize=1024)
+def _rules_with(words: frozenset[str], is_named: bool, in_error: bool) -> tuple[tuple[Rule, ...], frozenset[str]]:
+    """And what the patterns ask for of those that list `needs`. They are read only now, since that is slow."""
+    rules = tuple(rule for rule, need in _needs(is_named, in_error) if _is_met(need, words))
+    return rules, frozenset(word for rule in rules if rule.needs for word in _words_in(_need_of(rule.after)))
+
+
+@lru_cache(maxsize=1024)
+def _narrowed(rules: tuple[Rule, ...], words: frozenset[str]) -> tuple[Rule, ...]:
+    return tuple(rule for rule in rules if not rule.needs or _is_met(_need_of(rule.after), words))
 
 
 @cache
-def _needs(is_named: bool) -> list[tuple[Rule, _Need]]:
+def _needs(is_named: bool, in_error: bool) -> list[tuple[Rule, _Need]]:
     return [
         (rule, _Group(False, tuple(rule.needs)) if rule.needs is not None else _need_of(rule.after))
         for rule in all_rules()
-        if is_named or rule.needs is not None
+        if (is_named or rule.needs is not None) and (in_error or not rule.in_errors)
     ]
 
 
@@ -63,16 +74,24 @@ def _words_in(need: _Need) -> list[str]:
 def _is_met(need: _Need, words: frozenset[str]) -> bool:
     if isinstance(need, str):
         return need in words
-    return (all if need.needs_all else any)(_is_met(part, words) for part in need.parts)
+    needs_all, parts = need
+    for part in parts:
+        if (part in words if isinstance(part, str) else _is_met(part, words)) is not needs_all:
+            return not needs_all
+    return needs_all
 
 
+@cache
 def _need_of(source: str) -> _Need:
-    """Python's parser of patterns is not public. Where it has changed, the rule is always tried."""
-    try:
-        parser = import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
-        return _group(True, _needs_in(parser.parse(expand(source), re.ASCII)))
-    except (ImportError, AttributeError, LookupError, TypeError, ValueError):
-        return _NOTHING
+    with suppress(*UNREADABLE):
+        return _group(True, _needs_in(parsed(source)))
+    return _NOTHING
+
+
+@cache
+def parsed(source: str) -> Any:
+    """Python's parser of patterns is not public. Where it has changed, a rule is always tried, and everywhere."""
+    return import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse").parse(expand(source), re.ASCII)
 
 
 def _needs_in(pattern: Iterable[tuple[Any, Any]]) -> Iterator[_Need]:

@@ -13,7 +13,7 @@ from .asyncpg import hook_asyncpg
 from .bigquery import hook_bigquery
 from .clickhouse import hook_clickhouse_connect, hook_clickhouse_driver
 from .duckdb import hook_duckdb
-from .hooks import GUARD, Driver, hook_family, observe_call, plain_text
+from .hooks import ENDINGS, GUARD, Driver, controlling, hook_family, observe_call, observe_control, plain_text
 from .log import Place
 from .psycopg2 import hook_psycopg2, hook_psycopg2_extras, postgres_place
 from .pyodbc import hook_pyodbc
@@ -38,7 +38,7 @@ def hook_drivers() -> None:
     when_imported("psycopg2.extras", hook_psycopg2_extras)
     when_imported("pymysql", _hook_pymysql)
     when_imported("pyodbc", hook_pyodbc)
-    when_imported("redshift_connector.cursor", _hook_redshift)
+    when_imported("redshift_connector", _hook_redshift)
     when_imported("snowflake.connector.cursor", _hook_snowflake)
     when_imported("sqlalchemy.engine.base", hook_sqlalchemy)
     when_imported("sqlite3.dbapi2", hook_sqlite)
@@ -69,6 +69,16 @@ def _hook_psycopg(psycopg: Any) -> None:
             yield from stream(*args, **kwargs)
 
     psycopg.Cursor.copy, psycopg.Cursor.stream = noting_copy, noting_stream
+    # Commits, rollbacks and the savepoints of `transaction()` all pass here, also on an async connection.
+    base = next(owner for owner in psycopg.Connection.__mro__ if "_exec_command" in vars(owner))
+    run_command = base._exec_command
+
+    @wraps(run_command)
+    def run_followed(connection: Any, command: Any, *args: Any, **kwargs: Any) -> Any:
+        with Observed(GUARD, observe_control, plain_text, lambda *_: connection, (connection, command)):
+            return (yield from run_command(connection, command, *args, **kwargs))
+
+    base._exec_command = run_followed
 
 
 def _as_use(connection: Any, database: Any) -> str:
@@ -105,6 +115,8 @@ def _hook_databricks(module: Any) -> None:
 def _hook_redshift(module: Any) -> None:
     driver = Driver("redshift", lambda cursor: ("redshift", getattr(cursor._c, "_database", None), None))
     hook_family(module.Cursor, _EXECUTE, driver)
+    for name, sql in ENDINGS.items():
+        setattr(module.Connection, name, controlling(getattr(module.Connection, name), sql))
 
 
 def _hook_snowflake(module: Any) -> None:

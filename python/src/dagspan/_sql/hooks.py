@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from .._guard import Guard, Observed, Observer
 from .chatter import is_housekeeping
 from .log import Call, Place, StatementLog, current_log
-from .sessions import connection_of, follow, may_move
+from .sessions import connection_of, follow, follow_control, may_move
 from .wrapping import Function, wrapping
 
 GUARD = Guard("dagspan could not note some SQL")
@@ -24,6 +24,8 @@ DIALECT_NAMES = {
     "microsoft sql server": "mssql",
     "clickhousedb": "clickhouse",
 }
+
+ENDINGS = {"commit": "COMMIT", "rollback": "ROLLBACK"}
 
 _SQL_KEYWORDS = ("query", "operation", "sql", "statement", "command", "cmd", "db", "database")
 
@@ -60,26 +62,26 @@ def observe_call(
 
     `results` then holds what its rows are fetched from, if that is not its first argument.
     """
-    if _inside.get() or is_housekeeping(sys._getframe(1)):
+    if _inside.get() or is_housekeeping(sys._getframe(2)):
         return
     log, started_at, clock = current_log(), time.time(), time.perf_counter()
     _inside.set(covers)
     failed = (yield) not in (None, GeneratorExit)
     seconds = time.perf_counter() - clock
     try:
-        at = driver.sql_position
-        if driver.statement:
-            given = driver.statement(*args, **kwargs)
+        via, place_of, text_of, at, session_of, fetches, statement = driver
+        if statement:
+            given = statement(*args, **kwargs)
         else:
             given = args[at] if len(args) > at else next(kwargs[key] for key in _SQL_KEYWORDS if key in kwargs)
-        sql = driver.text(args[0], given)
+        sql = text_of(args[0], given)
         # A resource chooses its database before the step starts.
         if log or may_move(sql):
-            place = follow(driver.connection(*args), driver.place(args[0]), "" if failed else sql)
+            place = follow(session_of(*args), place_of(args[0]), sql, failed)
         if log:
-            call = Call(sql, place, driver.via, started_at)
+            call = sql, place, via, started_at
             log.add(call, seconds, failed)
-            if driver.fetches and (source := (results or args)[0]) is not None:
+            if fetches and (source := (results or args)[0]) is not None:
                 _unfetched[source] = log, call
     except Exception:
         if log:
@@ -104,6 +106,23 @@ def observe_fetch(source: Any, runs: bool = True, results: Sequence[Any] = ()) -
         _unfetched[results[0]] = log, call
 
 
+def observe_control(sql: str | Function, connection: Function, args: tuple[Any, ...]) -> Observer:
+    """Each function is given the call's arguments. It is followed whoever makes it: a pool rolls back too."""
+    failed = (yield) is not None
+    follow_control(connection(*args), sql if isinstance(sql, str) else sql(*args), failed)
+
+
+def controlling(function: Function, sql: str | Function, connection: Function = lambda given, *_: given) -> Function:
+    """For a method that does what `sql` does to a transaction."""
+
+    @wrapping(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with Observed(GUARD, observe_control, sql, connection, args):
+            return function(*args, **kwargs)
+
+    return call
+
+
 def noting_fetch(function: Function) -> Function:
     @wrapping(function)
     def call(cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -116,6 +135,8 @@ def noting_fetch(function: Function) -> Function:
 def noting(function: Function, driver: Driver) -> Function:
     @wrapping(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if _inside.get():
+            return function(*args, **kwargs)
         with Observed(GUARD, observe_call, driver, args, kwargs):
             return function(*args, **kwargs)
 

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
 from .chatter import is_chatter
 
@@ -19,16 +19,14 @@ _MARGIN_CHARS = 10_000
 Place = tuple[str, Optional[str], Optional[str]]
 """Dialect, database and schema."""
 
-
-class Call(NamedTuple):
-    sql: str
-    place: Place
-    via: str
-    started_at: float
+Call = tuple[str, Place, str, float]
+"""The text, its place, the library and the start. Not a named tuple, which takes ten times as long to make."""
 
 
 class StatementLog:
-    def __init__(self) -> None:
+    def __init__(self, on_new: Callable[[str], None]) -> None:
+        """`on_new` is given each text that is kept, while the code that ran it is still on the stack."""
+        self._on_new = on_new
         self.thread = threading.get_ident()
         self.unreadable = 0
         self._dropped = 0
@@ -39,7 +37,8 @@ class StatementLog:
 
     def add(self, call: Call, seconds: float, failed: bool, is_fetch: bool = False) -> None:
         """A fetch goes on with a call that has been counted."""
-        key = (call.sql[: MAX_STATEMENT_CHARS + _MARGIN_CHARS], call.place)
+        sql, place, via, started_at = call
+        key = (sql[: MAX_STATEMENT_CHARS + _MARGIN_CHARS], place)
         with self._lock:
             entry = self._entries.get(key)
             if entry is not None:
@@ -56,12 +55,13 @@ class StatementLog:
                 self._dropped -= is_fetch
                 self._chars += len(key[0])
                 self._entries[key] = {
-                    "via": call.via,
+                    "via": via,
                     "count": 1,
-                    "started_at": call.started_at,
+                    "started_at": started_at,
                     "duration_seconds": seconds,
                     "failed": failed,
                 }
+                self._on_new(key[0])
 
     def _is_full(self, sql: str) -> bool:
         return len(self._entries) >= MAX_STATEMENTS or self._chars + len(sql) > MAX_TOTAL_CHARS
@@ -104,8 +104,8 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def recording() -> Iterator[StatementLog]:
-    log = StatementLog()
+def recording(on_new: Callable[[str], None]) -> Iterator[StatementLog]:
+    log = StatementLog(on_new)
     _open.append(log)
     try:
         yield log

@@ -6,11 +6,23 @@ import re
 from typing import Any
 
 from .._imports import rebind
-from .hooks import GUARD, Driver, extends, lookalike, noting, noting_connection, noting_cursor, plain_text
+from .hooks import (
+    ENDINGS,
+    GUARD,
+    Driver,
+    controlling,
+    extends,
+    lookalike,
+    noting,
+    noting_connection,
+    noting_cursor,
+    plain_text,
+)
 from .log import Place
 from .wrapping import wrapping
 
 _METHODS = ("execute", "executemany", "copy_expert")
+_CONTROLS = {**ENDINGS, "tpc_commit": "COMMIT", "tpc_rollback": "ROLLBACK", "reset": "ROLLBACK; RESET ALL"}
 _LITERAL = re.compile(r"(?:'[^']*(?:'|\Z))+|\b\d[\d.]*")
 
 
@@ -39,7 +51,8 @@ def hook_psycopg2(psycopg2: Any) -> None:
                 factory = noting_cursor(factory, _METHODS, _DRIVER)
         return c_connection.cursor(self, name, factory, *args, **kwargs)
 
-    ours = lookalike(c_connection, cursor=cursor)
+    controls = {name: controlling(getattr(c_connection, name), sql) for name, sql in _CONTROLS.items()}
+    ours = lookalike(c_connection, cursor=cursor, **controls)
 
     def noting_connect(dsn: Any, connection_factory: Any = None, **kwargs: Any) -> Any:
         factory = connection_factory or c_connection

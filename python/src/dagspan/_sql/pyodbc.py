@@ -7,9 +7,9 @@ import re
 from typing import Any
 
 from .._imports import rebind
-from .hooks import DIALECT_NAMES, GUARD, Driver, noting
+from .hooks import DIALECT_NAMES, ENDINGS, GUARD, Driver, controlling, noting
 from .sessions import connection_of
-from .wrapping import wrapping
+from .wrapping import Function, wrapping
 
 _SETTING = re.compile(r"([^=;]*)(?:=\s*(?:\{((?:[^}]|\}\})*)\}?|([^;]*)))?")
 
@@ -17,14 +17,26 @@ _SETTING = re.compile(r"([^=;]*)(?:=\s*(?:\{((?:[^}]|\}\})*)\}?|([^;]*)))?")
 class _Session:
     def __init__(self, system: str, database: str | None) -> None:
         self.place = DIALECT_NAMES.get(system, system), database, None
+        self.autocommit = True
 
 
 # By the connection's address. A connection that is given a dead one's address takes over its entry.
 _sessions: dict[int, _Session] = {}
 
 
-def _session_of(source: Any, *_: Any) -> _Session:
-    return _sessions.get(id(connection_of(source))) or _Session("other_sql", None)
+def session_of(source: Any, *_: Any) -> _Session:
+    """Stands for the connection of a cursor, or for a connection."""
+    connection = connection_of(source)
+    session = _sessions.get(id(connection)) or _Session("other_sql", None)
+    session.autocommit = getattr(connection, "closed", True) or connection.autocommit
+    return session
+
+
+def _on_leaving(source: Any, raised: Any, *_: Any) -> str:
+    """A cursor's `with` commits too, but does not roll back."""
+    if session_of(source).autocommit:
+        return ""
+    return "COMMIT" if raised is None else "ROLLBACK" if connection_of(source) is source else ""
 
 
 def _database_in(text: str = "", *_: Any, **keywords: Any) -> str | None:
@@ -38,12 +50,14 @@ def hook_pyodbc(pyodbc: Any) -> None:
     import ctypes
 
     connect, announce_change = pyodbc.connect, ctypes.pythonapi.PyType_Modified
-    driver = Driver("pyodbc", lambda source: _session_of(source).place, connection=_session_of)
+    driver = Driver("pyodbc", lambda source: session_of(source).place, connection=session_of)
 
     # Stand-ins for connections and cursors would show in every identity and type, so the types' own tables change.
-    for owner, name in ((pyodbc.Connection, "execute"), (pyodbc.Cursor, "execute"), (pyodbc.Cursor, "executemany")):
+    controls: dict[str, str | Function] = {**ENDINGS, "__exit__": _on_leaving}
+    for owner in (pyodbc.Connection, pyodbc.Cursor):
         [members] = gc.get_referents(vars(owner))
-        members[name] = noting(members[name], driver)
+        members.update({name: noting(members[name], driver) for name in ("execute", "executemany") if name in members})
+        members.update({name: controlling(members[name], sql, session_of) for name, sql in controls.items()})
         announce_change(ctypes.py_object(owner))
 
     @wrapping(connect)

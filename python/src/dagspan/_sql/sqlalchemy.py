@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from .hooks import DIALECT_NAMES, GUARD, Driver, hook_class
+from .hooks import DIALECT_NAMES, ENDINGS, GUARD, Driver, controlling, hook_class
 from .log import Place
+from .pyodbc import session_of
 from .sessions import connection_of
+from .transactions import DIALECTS
 
 _METHODS = ("do_execute", "do_executemany", "do_execute_no_params")
 
-_databases: WeakKeyDictionary[Any, str | None] = WeakKeyDictionary()
+_places: WeakKeyDictionary[Any, Place] = WeakKeyDictionary()
 
 
 def _place(dialect: Any) -> Place:
-    return DIALECT_NAMES.get(dialect.name, dialect.name), _databases.get(dialect), None
+    return _places.get(dialect) or (DIALECT_NAMES.get(dialect.name, dialect.name), None, None)
 
 
 def _text(dialect: Any, sql: str) -> str:
@@ -24,7 +26,19 @@ def _text(dialect: Any, sql: str) -> str:
     return "" if dialect.driver in ("aiosqlite", "aioodbc") else sql
 
 
-_DRIVER = Driver("sqlalchemy", _place, _text, sql_position=2, connection=lambda _, cursor, *__: connection_of(cursor))
+def _connection(dialect: Any, cursor: Any, *_: Any) -> Any:
+    return session_of(cursor) if dialect.driver == "pyodbc" else connection_of(cursor)
+
+
+_DRIVER = Driver("sqlalchemy", _place, _text, sql_position=2, connection=_connection)
+
+
+@cache
+def _hook_endings(dialect: type) -> None:
+    """The driver below may have no hooks of its own."""
+    for verb, sql in ENDINGS.items():
+        end = getattr(dialect, f"do_{verb}")
+        setattr(dialect, f"do_{verb}", controlling(end, sql, lambda _, held: getattr(held, "driver_connection", held)))
 
 
 def hook_sqlalchemy(base: Any) -> None:
@@ -35,9 +49,12 @@ def hook_sqlalchemy(base: Any) -> None:
     def hooking_connect(self: Any, *args: Any, **kwargs: Any) -> None:
         connect(self, *args, **kwargs)
         with GUARD:
-            if self.dialect not in _databases:
+            if self.dialect not in _places:
                 for member in type(self.dialect).__mro__:
                     hook_class(member, _METHODS, _DRIVER)
-                _databases[self.dialect] = self.engine.url.database
+                name = _place(self.dialect)[0]
+                if name in DIALECTS:
+                    _hook_endings(self.dialect.__class__)
+                _places[self.dialect] = name, self.engine.url.database, None
 
     base.Connection.__init__ = hooking_connect

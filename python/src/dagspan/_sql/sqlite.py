@@ -21,8 +21,12 @@ _DRIVER = Driver(
 def hook_sqlite(sqlite3: Any) -> None:
     connect, c_connection, c_cursor = sqlite3.connect, sqlite3.Connection, sqlite3.Cursor
 
+    usual_cursor = noting_cursor(c_cursor, _METHODS, _DRIVER)
+
     @wrapping(c_connection.cursor)
     def cursor(self: Any, factory: Any = c_cursor) -> Any:
+        if factory is c_cursor:
+            return c_connection.cursor(self, usual_cursor)
         with GUARD:
             if extends(factory, c_cursor):
                 factory = noting_cursor(factory, _METHODS, _DRIVER)

@@ -35,10 +35,10 @@ class _Proxy(partial):  # type: ignore[type-arg]
         return getattr(self.__wrapped__, name)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        if instance is None or self.args or not hasattr(self.__wrapped__, "__get__"):
+        if instance is None or self.args or (bind := getattr(self.__wrapped__, "__get__", None)) is None:
             return self
         bound = _Proxy(self.func, instance)
-        bound.__wrapped__ = self.__wrapped__.__get__(instance, owner or type(instance))
+        bound.__wrapped__ = bind(instance, owner or type(instance))
         return bound
 
     def __repr__(self) -> str:
