@@ -110,6 +110,17 @@ it("withholds a number whose name says that it is a person's, unless it is allow
   expect(await filtered({ ssn: 1 }, { allow: ["ssn"] })).toEqual({ ssn: 1 });
 });
 
+it.each(["metadata", "extra_metadata", "reconstruction_metadata", "metadata_by_output_name"])(
+  "finds a snapshot's only entry under %s",
+  async (key) => {
+    const entry = { sample: { md_str: "canary" } };
+    const data = { [key]: key.endsWith("name") ? { orders: entry } : entry };
+    const { payload } = await sent({ ...RUN, execution_plan_snapshot: { repository_load_data: data } });
+    expect(payload.execution_plan_snapshot.repository_load_data).toHaveProperty(key);
+    expect(stringifyJson(payload)).not.toContain("canary");
+  },
+);
+
 it("passes only the named entries and the lineage of what a job's or a plan's snapshot defines", async () => {
   const kept = {
     "dagster/table_name": { text: "t" },

@@ -18,7 +18,9 @@ it("passes over only text in which no statement is announced", () => {
 it("passes over only a statement that holds no data", () => {
   const words =
     "SELECT INSERT Update upsert merge replace into value VALUES set updated_at @x key case when then unnest call";
-  const pieces = fc.array(fc.constantFrom(...`${words} where in a = , ( ) ; 7 7 7 'Jane' $$Jane$$`.split(" ")));
+  const pieces = fc.array(
+    fc.constantFrom(...`${words} where in a = , ( ) ; 7 7 7 'Jane' $$Jane$$ $1 $1$$Jane$$`.split(" ")),
+  );
   const SENDS_THE_LONG_WAY = "-- set\n";
   const same = fc.property(pieces, fc.boolean(), fc.boolean(), (parts, all, isFragment) => {
     const [sql, reading] = [parts.join(" "), { system: "postgresql", all, isFragment }];

@@ -78,6 +78,12 @@ describe("a statement", () => {
     expect(statement(text, system)).toBe(result);
   });
 
+  it("is read anew when it comes again for another system", () => {
+    const sql = 'SELECT 1 FROM t WHERE a = "Jane"';
+    const results = ["postgresql", "mysql", "postgresql"].map((system) => statement(sql, system));
+    expect(results).toEqual([sql, "SELECT 1 FROM t WHERE a = ?", sql]);
+  });
+
   it("of an unknown dialect loses any value, in any dialect's quotes, wherever it is cut", () => {
     const value = fc
       .array(fc.constantFrom(..."'\"\\ ,()#$;[]a1\n", "--", "/*", "*/", " from "), { maxLength: 5 })
