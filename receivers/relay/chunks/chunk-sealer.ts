@@ -37,14 +37,14 @@ export class ChunkSealer {
   }
 
   async seal({ name, chunk, senderKey }: InHand): Promise<StoredChunk> {
-    const credential = this.#credentials[0] ?? senderKey ?? this.#lastResort;
+    const credential = this.#credentials[0] ?? senderKey ?? this.#keyless(chunk);
     const original = await this.#cipher.encrypt(name.key, credential, asSent(chunk));
     return { ...outlineOf(asSent(chunk), this.#masker), original };
   }
 
   /** `stored` is by index, and lacks only `last`. */
   async join(key: string, stored: ReadonlyMap<number, StoredChunk>, last?: InHand): Promise<Observation> {
-    const credentials = [...this.#credentials, last?.senderKey ?? [], this.#lastResort].flat();
+    const credentials = [...this.#credentials, last?.senderKey ?? [], "", this.#lastResort].flat();
     const [chunks, secrets, closed]: [StoredChunk[], string[][], number[]] = [[], [], []];
     if (last) chunks[last.name.index] = asSent(last.chunk);
     for (const [index, chunk] of stored) {
@@ -70,5 +70,10 @@ export class ChunkSealer {
       return secrets.length > 0 ? masked(chunk, masker) : chunk;
     };
     return joinStored(key, chunks.map(safe));
+  }
+
+  /** A key that only this process has costs the run its text after a restart, so it is spent only on a secret. */
+  #keyless({ payload }: Observation): string {
+    return this.#masker.secretsIn(payload).length > 0 ? this.#lastResort : "";
   }
 }

@@ -98,6 +98,14 @@ describe("the chunks of a run", () => {
     }
   });
 
+  it("give the whole run after a restart when nobody has a key, if they show no secret", async () => {
+    const first = await relayHere();
+    await send(first, WIDE.slice(0, -1), {});
+    const relay = await restarted(first);
+    await send(relay, WIDE.slice(-1), {});
+    expect(relay.runs.map(cleaned)).toEqual([cleaned(await fromFiles("1.13/wide-run"))]);
+  });
+
   it("stay when the whole run could not be recorded, until the last comes again", async () => {
     const first = await relayHere();
     first.before = () => Promise.reject(new Error("The disk failed."));
