@@ -21,6 +21,8 @@ const PART_BYTES = 64_000;
 
 /** Sends spans, and their steps' log lines, to any OTLP/HTTP receiver, through a spool on disk. */
 export class OtlpExporter extends SpoolingExporter {
+  /** @internal */
+  readonly makesSpansPlain = true;
   /** Undefined while OTEL_SDK_DISABLED is on. */
   readonly #traces: Delivery<OtlpEndpoint> | undefined;
   /** Null where logs have no address, so that they stay on their spans. */

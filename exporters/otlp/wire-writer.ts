@@ -12,10 +12,11 @@ export class WireWriter {
   /** Where the message that is being written starts in the block. */
   #start = 0;
   #at = 0;
+  #end = 0;
 
   /** All that was written since the last call. Later writes leave it as it is. */
   finish(): Uint8Array {
-    const message = new Uint8Array(this.#block.buffer, this.#start, this.#at - this.#start);
+    const message = new Uint8Array(this.#view.buffer, this.#start, this.#at - this.#start);
     this.#start = this.#at;
     return message;
   }
@@ -47,7 +48,7 @@ export class WireWriter {
   }
 
   string(field: number, text: string): void {
-    if (text.length <= SHORT_CHARS && this.#shortAscii(field, text)) return;
+    if (field < 16 && text.length <= SHORT_CHARS && this.#shortAscii(field, text)) return;
     const length = Buffer.byteLength(text);
     this.header(field, length);
     this.#reserve(length);
@@ -103,17 +104,17 @@ export class WireWriter {
   #shortAscii(field: number, text: string): boolean {
     const { length } = text;
     this.#reserve(FIELD_BYTES + length);
-    const before = this.#at;
-    this.header(field, length);
     const block = this.#block;
-    const at = this.#at;
+    const at = this.#at + 2;
+    block[at - 2] = (field << 3) | LENGTH_DELIMITED;
+    block[at - 1] = length;
     let bits = 0;
     for (let index = 0; index < length; index++) {
       const code = text.charCodeAt(index);
       block[at + index] = code;
       bits |= code;
     }
-    this.#at = bits < 0x80 ? at + length : before;
+    if (bits < 0x80) this.#at = at + length;
     return bits < 0x80;
   }
 
@@ -129,7 +130,7 @@ export class WireWriter {
   }
 
   #reserve(bytes: number): void {
-    if (this.#at + bytes > this.#block.length) this.#moveToNewBlock(bytes);
+    if (this.#at + bytes > this.#end) this.#moveToNewBlock(bytes);
   }
 
   #moveToNewBlock(bytes: number): void {
@@ -138,6 +139,7 @@ export class WireWriter {
     this.#view = new DataView(this.#block.buffer);
     this.#block.set(written);
     this.#start = 0;
+    this.#end = this.#block.length;
     this.#at = written.length;
   }
 }

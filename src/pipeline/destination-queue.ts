@@ -176,7 +176,8 @@ export class DestinationQueue {
   }
 
   #export(spans: SpanData[]): Promise<void> {
-    const visible = this.exporter.wantsRest ? spans : spans.map((span) => plainSpan(span, this.#textLimit));
+    const { wantsRest, makesSpansPlain } = this.exporter;
+    const visible = wantsRest || makesSpansPlain ? spans : spans.map((span) => plainSpan(span, this.#textLimit));
     return this.#bounded(
       () =>
         new Promise((resolve, reject) => {

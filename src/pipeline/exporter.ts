@@ -10,6 +10,8 @@ export type ExportCallback = Parameters<SpanExporter["export"]>[1];
 export interface Exporter extends SpanExporter {
   /** Asks for the `dagster.rest` attributes, which are large and of use only to rebuild a run. */
   readonly wantsRest?: boolean;
+  /** @internal It calls `plainSpan` itself, as it must behind a stock processor. */
+  readonly makesSpansPlain?: boolean;
   /** @internal Asks for notices of unfinished runs, which elsewhere would pass for the runs themselves. */
   readonly wantsNotices?: boolean;
   /** @internal Asks for a run only as a whole, finished or not. A back end gets each span once, when it is final. */
