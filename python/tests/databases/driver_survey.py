@@ -30,7 +30,7 @@ OPENED = {
     "relation": "duck.sql('SELECT 2 AS n')",
     "lite": "sqlite3.connect(':memory:')",
     "lite_cursor": "lite.cursor()",
-    "pg2": "commit rollback reset psycopg2.connect(DSN)",
+    "pg2": "psycopg2.connect(DSN)",
     "pg2_cursor": "pg2.cursor()",
     "pg2_dicts": "pg2.cursor(cursor_factory=psycopg2.extras.RealDictCursor)",
     "pg3_cursor": "psycopg.connect(DSN).cursor()",
