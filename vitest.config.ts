@@ -10,6 +10,7 @@ export default defineConfig({
       {
         test: {
           name: "fast",
+          isolate: false,
           include: ["test/**/*.test.ts"],
           setupFiles: [isolate, "test/support/only-node.ts"],
           testTimeout: 120_000,

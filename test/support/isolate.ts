@@ -4,6 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeEach, vi } from "vitest";
 
+// Fast test files share a worker, and with it the libraries. Each gets dagspan's own modules anew.
+vi.resetModules();
+vi.useRealTimers();
+
 const OURS = /^(CUSTOMER_)?(CONVALESCE|DAGSPAN|DAGSTER|NOTIFICATION|APPRISE|AIRFLOW|OTEL)_|^(NO|FORCE)_COLOR$/;
 for (const name of Object.keys(process.env)) if (OURS.test(name)) delete process.env[name];
 
