@@ -1,6 +1,8 @@
 // `npm run bench` runs the parts about speed, `npm run bench -- all` the long ones too, and `npm run bench -- send scale`
-// those named. Each has the machine to itself in turn.
+// those named. Each has the machine to itself in turn, and a process of its own.
+import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
+import { fileURLToPath } from "node:url";
 
 const SPEED = ["send", "scale", "relay", "masking", "otlp", "capture", "startup"];
 const ENDURANCE = ["burst", "backlog", "long-log", "alerts", "metrics", "report"];
@@ -12,9 +14,8 @@ if (unknown) throw new Error(`There is no benchmark called ${unknown}. Choose fr
 
 console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}`);
 for (const name of asked.length > 0 ? asked : SPEED) {
-  const { measure }: { measure: () => Promise<void> } = await import(`./${name}.js`);
   console.log();
   const start = performance.now();
-  await measure();
+  execFileSync(process.execPath, [fileURLToPath(new URL("part.js", import.meta.url)), name], { stdio: "inherit" });
   console.log(`  (${name} took ${((performance.now() - start) / 1000).toFixed(0)} s)`);
 }
