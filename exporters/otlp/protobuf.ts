@@ -161,7 +161,7 @@ function writeContext(out: WireWriter, context: SpanContext): void {
 }
 
 function writePairs(out: WireWriter, field: number, pairs: object = {}): void {
-  for (const key in pairs) {
+  for (const key of Object.keys(pairs)) {
     const opened = out.open(field);
     out.string(PAIR.key, key);
     writeValue(out, PAIR.value, (pairs as Record<string, unknown>)[key]);

@@ -100,7 +100,7 @@ export class WireWriter {
     this.#at += 8;
   }
 
-  /** Writes nothing, and gives false, for text that is not all ASCII. */
+  /** For a field under 16, whose tag fits one byte. Writes nothing, and gives false, for text that is not all ASCII. */
   #shortAscii(field: number, text: string): boolean {
     const { length } = text;
     this.#reserve(FIELD_BYTES + length);
