@@ -32,13 +32,13 @@ export function waits(amount: number, unit: string): string {
   return plural(amount, `${unit} waits`, `${unit}s wait`);
 }
 
-/** What happened, where the data is and what to do. `accountFolder` names a folder that a new key does not inherit. */
-export function describeWaiting({ waiting, unit, label, fault }: DeliveryStatus, accountFolder?: string): string {
+/** What happened, where the data is and what to do. `folderId` names its folder in the spool, which a new key does not inherit. */
+export function describeWaiting({ waiting, unit, label, fault }: DeliveryStatus, folderId?: string): string {
   const cause = fault?.cause ?? `${label} did not take everything in time.`;
   const cure = fault?.fix ? `${fault.fix}, then run` : "to send now, run";
   const command =
-    fault?.keyRefused && accountFolder
-      ? `\`dagspan spool flush --from ${accountFolder}\` if the new key is for the same account`
+    fault?.keyRefused && folderId
+      ? `\`dagspan spool flush --from ${folderId}\` if the new key is for the same account`
       : "`dagspan spool flush`";
   return `${cause} ${waits(waiting, unit)} in the spool; ${cure} ${command}.`;
 }

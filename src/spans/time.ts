@@ -16,6 +16,10 @@ export function secondsOf({ startTime, endTime }: { startTime: HrTime; endTime: 
   return Math.max(0, toSeconds(endTime) - toSeconds(startTime));
 }
 
+export function byEnd(a: { endTime: HrTime }, b: { endTime: HrTime }): number {
+  return toSeconds(a.endTime) - toSeconds(b.endTime);
+}
+
 export function elapsed(start: HrTime, end: HrTime): HrTime {
   const nanos = end[1] - start[1];
   return nanos < 0 ? [end[0] - start[0] - 1, nanos + 1e9] : [end[0] - start[0], nanos];

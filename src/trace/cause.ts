@@ -3,7 +3,7 @@ import type { Attributes } from "@opentelemetry/api";
 import { SpanStatusCode } from "@opentelemetry/api";
 import { ATTR, EVENT } from "../spans/names.js";
 import { numberOf, type SpanData, textOf } from "../spans/span.js";
-import { toSeconds } from "../spans/time.js";
+import { byEnd, toSeconds } from "../spans/time.js";
 import { eventsOf, exceptionOf } from "./events.js";
 
 /** Why a run or a step failed. */
@@ -94,7 +94,7 @@ function failedNodeOf(step: SpanData, family: readonly SpanData[]): SpanData | u
   const lastAttempt = Math.max(0, ...ofType("attempt").map(({ startTime }) => toSeconds(startTime)));
   const nodes = ofType("asset")
     .filter(({ endTime }) => toSeconds(endTime) >= lastAttempt)
-    .sort((a, b) => toSeconds(a.endTime) - toSeconds(b.endTime));
+    .sort(byEnd);
   // `dbt retry` runs a node again within one attempt.
   const latest = new Map(nodes.map((span) => [span.attributes[ATTR.dbtId] ?? span, span]));
   return nodes

@@ -1,6 +1,6 @@
 import { ATTR } from "../spans/names.js";
 import { numberOf, type SpanData } from "../spans/span.js";
-import { toSeconds } from "../spans/time.js";
+import { byEnd, toSeconds } from "../spans/time.js";
 import type { RunTrace } from "./run-trace.js";
 
 /** The chain of steps that decided when the run ended, and in each of them that of its dbt nodes. Empty when there is no choice. */
@@ -35,8 +35,4 @@ function chainOf(spans: SpanData[]): SpanData[] {
     span = [...ended.slice(-1), ...upstreamOf(span)].sort(byEnd).at(-1);
   }
   return [...chain];
-}
-
-function byEnd(a: SpanData, b: SpanData): number {
-  return toSeconds(a.endTime) - toSeconds(b.endTime);
 }

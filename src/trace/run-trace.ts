@@ -4,7 +4,7 @@ import { isObject } from "../platform/json.js";
 import { ATTR, EVENT, PREFIX } from "../spans/names.js";
 import { restOf } from "../spans/parts/fields.js";
 import { type SpanData, textOf } from "../spans/span.js";
-import { toSeconds } from "../spans/time.js";
+import { byEnd, toSeconds } from "../spans/time.js";
 import { type Assets, assetsOf } from "./assets.js";
 import { type Cause, causeOf, likenessOf } from "./cause.js";
 import { eventsOf } from "./events.js";
@@ -97,9 +97,7 @@ export class RunTrace {
 
   /** The first to fail leads. */
   get failedSteps(): SpanData[] {
-    return this.steps
-      .filter(({ status }) => status.code === SpanStatusCode.ERROR)
-      .sort((a, b) => toSeconds(a.endTime) - toSeconds(b.endTime));
+    return this.steps.filter(({ status }) => status.code === SpanStatusCode.ERROR).sort(byEnd);
   }
 
   /** Why the run failed. Undefined if it did not. */
