@@ -44,17 +44,23 @@ export async function noteMissing(
 
 /** A worker that was taken for dead can still end its run, which is then owed once more. */
 export async function reopenEndedAgain(list: RunList, ledger: Ledger, account: Account): Promise<void> {
-  const { id, open, ended } = account;
   const remembered: ListedRun[] = [];
-  for (const runIds of inBatches([...ended.keys()])) remembered.push(...(await list.among(runIds, FINISHED)));
-  const runs = [...remembered, ...(await forgottenEndedAgain(list, account, remembered))];
-  const again = runs.filter((run) => !open.has(run.id) && ended.get(run.id) !== endingOf(run));
-  if (again.length > 0) await ledger.commit({ to: [id], add: again.map((run) => [run.id, "new"]) });
+  for (const runIds of inBatches([...account.ended.keys()])) remembered.push(...(await list.among(runIds, FINISHED)));
+  const runs = [...remembered, ...(await changedSinceForgotten(list, account, remembered))];
+  // Judged after the last query, since the runs that are sent meanwhile make the account forget others.
+  const again = runs.filter((run) => hasEndedAgain(account, run));
+  if (again.length > 0) await ledger.commit({ to: [account.id], add: again.map((run) => [run.id, "new"]) });
 }
 
-/** Of the runs that have changed since they were forgotten, the end time tells an ending from a tag. */
-async function forgottenEndedAgain(list: RunList, account: Account, remembered: ListedRun[]): Promise<ListedRun[]> {
-  const { ended, forgotten, position } = account;
+/** For a run that is forgotten, the end time tells an ending from a tag. */
+function hasEndedAgain({ open, ended, forgotten = Infinity }: Account, run: ListedRun): boolean {
+  if (open.has(run.id)) return false;
+  return ended.has(run.id) ? ended.get(run.id) !== endingOf(run) : (run.endTime ?? 0) > forgotten;
+}
+
+/** The runs that have changed since the forgotten ones ended, unless all of them are among the remembered. */
+async function changedSinceForgotten(list: RunList, account: Account, remembered: ListedRun[]): Promise<ListedRun[]> {
+  const { forgotten, position } = account;
   // A run in a gap has not been sent at all.
   if (forgotten === undefined || position.gaps.some(({ kind }) => kind === "catch_up")) return [];
   // How far the database's clock is ahead. A tag only makes a run's update later.
@@ -68,8 +74,7 @@ async function forgottenEndedAgain(list: RunList, account: Account, remembered: 
     ({ created, updateTime }) => created < createdBefore && (updateTime ?? 0) > updatedAfter,
   );
   if ((await list.count(filter)) <= known.length) return [];
-  const changed = await list.page(filter, undefined, known.length + IDS_AT_ONCE);
-  return changed.filter(({ id, endTime }) => !ended.has(id) && endTime !== null && endTime > forgotten);
+  return list.page(filter, undefined, known.length + IDS_AT_ONCE);
 }
 
 function* inBatches(ids: string[]): Generator<string[]> {
