@@ -117,9 +117,12 @@ export class Watcher {
     await this.#options.ledger.save();
     if (this.#options.signal.aborted) return true;
     this.#tasks.rethrow();
+    // In a backlog, this is the only moment between one task's end and the start of the next.
+    this.#recover();
     const work = this.#mostUrgent();
     await work;
     this.#tasks.rethrow();
+    this.#stepsSinceTrouble++;
     if (this.#tracker.isCaughtUp) this.caughtUpAt = this.#askedAt;
     this.#recover();
     this.#reportDelivery();
@@ -239,7 +242,7 @@ export class Watcher {
 
   /** The step after a fault is a poll, which may pass though the work after it fails again. */
   #recover(): void {
-    if (!this.#trouble || (this.#stepsSinceTrouble > 0 && !this.#tasks.isIdle) || ++this.#stepsSinceTrouble < 2) return;
+    if (!this.#trouble || this.#stepsSinceTrouble < 2 || !this.#tasks.isIdle) return;
     this.#trouble = undefined;
     log.info("The watcher is working again.");
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, vi } from "vitest";
 import { InputError } from "../../../src/input/limits.js";
@@ -137,6 +138,24 @@ describe("a running watcher", () => {
     expect(watch.status().trouble).toBeUndefined();
   });
 
+  it("is well again once a run has gone, though its backlog leaves it no idle moment", async () => {
+    const dagster = await standIn();
+    const all = dagster.addMany(10, { ago: HOUR });
+    const troubles = [];
+    dagster.intercept = async (request) => {
+      if (isDownload(request)) await sleep(100);
+    };
+    const before = (_, { runs, status }) => {
+      troubles.push(status().trouble);
+      return runs.length === 2 && dagster.close();
+    };
+    const watch = await startWatcher(dagster, { since: 0, pollSeconds: 2, before });
+    await eventually(() => expect(watch.status().trouble).toBeDefined());
+    await dagster.listen();
+    await eventually(() => expect(watch.runs).toHaveLength(all.length));
+    expect(troubles.slice(4).filter(Boolean)).toEqual([]);
+  });
+
   it("loses no run when its login expires in mid-backlog", async () => {
     const dagster = await standIn();
     const all = dagster.addMany(5, { ago: HOUR });
@@ -176,7 +195,7 @@ describe("a running watcher", () => {
     dagster.intercept = async (request) => {
       if (!isDownload(request)) return;
       most = Math.max(most, ++open);
-      await new Promise((resolve) => setTimeout(resolve, 20));
+      await sleep(20);
       open--;
     };
     await watchOnce(dagster, { since: 0 });
