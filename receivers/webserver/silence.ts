@@ -51,9 +51,10 @@ export class Silence {
     if (notes.length > 0) await this.#ledger.commit({ notes });
   }
 
-  /** A run that is overdue as far as its log has been read. */
-  suspect(): ListedRun | undefined {
-    return [...this.#runs.values()].find((run) => this.#secondsSilent(run) > this.#limitSeconds);
+  /** A run that is overdue as far as its log has been read, and is still to have its notice. */
+  suspect(hasHadNotice: (id: string) => boolean): ListedRun | undefined {
+    const isOverdue = (run: ListedRun): boolean => this.#secondsSilent(run) > this.#limitSeconds;
+    return [...this.#runs.values()].find((run) => isOverdue(run) && !hasHadNotice(run.id));
   }
 
   /** Reads on in a run's log. If that was all of it and the run is still overdue, gives its notice. */

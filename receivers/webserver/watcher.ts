@@ -145,7 +145,7 @@ export class Watcher {
     if (performance.now() >= this.#pollAt && !this.#justPolled) return this.#poll();
     this.#justPolled = false;
     if (!isIdle) return undefined;
-    const suspect = this.#silence.suspect();
+    const suspect = this.#silence.suspect((id) => tracker.hasHadNotice(id));
     if (suspect)
       return this.#start(
         suspect.id,
@@ -165,7 +165,7 @@ export class Watcher {
     const active = await tellingOfOutage(this.#tracker.poll(), this.#options);
     this.#askedAt = askedAt;
     await this.#withdrawNotices();
-    await this.#silence.follow(active.filter(({ id }) => !this.#tracker.hasHadNotice(id)));
+    await this.#silence.follow(active);
     this.#live?.follow(active);
     this.#justPolled = true;
     this.#polledAt = performance.now();

@@ -237,6 +237,23 @@ describe("a killed task that stays STARTED", () => {
     dagster.finish(stuck, "CANCELED");
     expect(idsOf((await watchOnce(dagster)).runs)).toEqual([stuck.runId]);
   });
+
+  it("gets one notice though a poll passes while its log is being read", async () => {
+    const dagster = await standIn();
+    dagster.add({ status: "STARTED", ago: 3 * HOUR });
+    // The first request after its log is for its outline, and is answered only once another poll is through.
+    let isHeld = false;
+    dagster.intercept = async () => {
+      if (isHeld || !dagster.queries.Events) return;
+      isHeld = true;
+      await sleep(1300);
+    };
+    const watch = await startWatcher(dagster, { pollSeconds: 1 });
+    await eventually(() => expect(watch.notices).toHaveLength(1));
+    const polled = dagster.queries.Runs;
+    await eventually(() => expect(dagster.queries.Runs).toBeGreaterThan(polled));
+    expect([dagster.queries.Events, warningsOf(watch)]).toEqual([1, [expect.stringContaining("has written nothing")]]);
+  });
 });
 
 describe("addresses", () => {
