@@ -136,12 +136,13 @@ describe("the chunks of a run", () => {
     logTo((_level, message) => logged.push(message), "warn");
     const relay = await relayHere({ limits: { chunkExpiryMs: 100 } });
     await send(relay, [WIDE[0]]);
-    await vi.waitFor(async () => expect(await metric(relay.url, "dagspan_relay_set_aside_runs")).toBe(1), 10_000);
-    expect(setAside()).toBe(1);
+    // The gauge can show the mark on disk before its write has been synced and counted.
+    const counts = async () => [await metric(relay.url, "dagspan_relay_set_aside_runs"), setAside()];
+    await vi.waitFor(async () => expect(await counts()).toEqual([1, 1]), 10_000);
     expect(logged).toEqual([expect.stringMatching(`${runIdOf(WIDE[0])}.*1 of its 4 chunks.*${relay.chunkDir}`)]);
     await send(relay, WIDE.slice(1));
     expect(relay.runs).toEqual([await fromFiles("1.13/wide-run")]);
-    expect(await metric(relay.url, "dagspan_relay_set_aside_runs")).toBe(0);
+    await vi.waitFor(async () => expect((await counts())[0]).toBe(0), 10_000);
   });
 
   it("go on ageing while the relay is down, and `dagspan spool` then lists them", async () => {
