@@ -24,7 +24,9 @@ it.each([1, 2, 3, 4])(
     for (const run of twice) dagster.finish(run, "CANCELED");
 
     let queries = 0;
-    dagster.intercept = async () => void (++queries === busyQuery && (await noteSent(dagster.addMany(3, { ago: 5 }))));
+    dagster.intercept = async () => {
+      if (++queries === busyQuery) await noteSent(dagster.addMany(3, { ago: 5 }));
+    };
     const [account] = ledger.state.accounts;
     await reopenEndedAgain(new RunList(webserver), ledger, account);
     expect(queries).toBeGreaterThanOrEqual(busyQuery);

@@ -142,7 +142,7 @@ describe("the chunks of a run", () => {
     expect(logged).toEqual([expect.stringMatching(`${runIdOf(WIDE[0])}.*1 of its 4 chunks.*${relay.chunkDir}`)]);
     await send(relay, WIDE.slice(1));
     expect(relay.runs).toEqual([await fromFiles("1.13/wide-run")]);
-    await vi.waitFor(async () => expect((await counts())[0]).toBe(0), 10_000);
+    expect(await metric(relay.url, "dagspan_relay_set_aside_runs")).toBe(0);
   });
 
   it("go on ageing while the relay is down, and `dagspan spool` then lists them", async () => {
